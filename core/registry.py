@@ -14,7 +14,8 @@ from core.errors import WatchbillError
 from core.models import AssistantMessage, Image, PromptMessage, ToolCall, ToolResult
 from core.runs import RunKind, ScheduleSource
 from core.tools import Call, Effect, Outcome, Tool, Toolbox
-from core.workspaces import Agent
+from core.watching import TriggerSource
+from core.workspaces import Agent, Workspace
 
 
 @dataclass(frozen=True)
@@ -158,6 +159,9 @@ class Registry:
     """Asked by the gate before anything else. Each may raise `RefusalError`."""
     erasers: list[Eraser] = field(default_factory=list)
     schedule_sources: list[ScheduleSource] = field(default_factory=list)
+    trigger_sources: list[Callable[[Workspace], Awaitable[Iterable[TriggerSource[Any]]]]] = field(
+        default_factory=list
+    )
     routes: list[RouteDef] = field(default_factory=list)
 
     def add_command(self, command: Command) -> None:
