@@ -48,8 +48,9 @@ class TurnKind:
         thread = await self._chat.open(run)
         async with Voice(thread) as voice:
             try:
-                person = await thread.requester()
-                opened = await self._reopen(thread) or await self._opener.open(thread, person)
+                with run.span("context"):
+                    person = await thread.requester()
+                    opened = await self._reopen(thread) or await self._opener.open(thread, person)
             except RefusalError as refusal:
                 if "opening" in run.journal:
                     raise

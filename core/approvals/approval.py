@@ -71,6 +71,7 @@ class ApprovalKind:
     def _record(self, run: Run, proposal: Proposal, decision: Decision) -> None:
         tool = proposal.subject.tool
         run.record("decision", decision)
+        run.mark("decision", outcome=decision.outcome, tool=tool)
         details = " ".join([tool, *(vote.reason for vote in decision.votes)]).strip()
         deciders = ",".join(vote.by for vote in decision.votes) or None
         self.audit.note(

@@ -3,6 +3,7 @@
 When a method returns, the event is safe to acknowledge. When it raises `UnavailableError`, it is not.
 """
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -14,10 +15,11 @@ from core.chat.follow_ups import is_for_bot
 from core.chat.inputs import Channel, CommandCall, Message, Request
 from core.chat.outputs import Card, Form
 from core.chat.rights import may_use
-from core.db import Database, Sql
+from core.db import Database, Row, Sql
 from core.records import load
 from core.runs import Budget, NewRun, Origin, Wakeups
 from core.runs import store as runs
+from core.runs.spans import Observer, Span, Tag, unobserved
 from core.secrets import Redactor
 from core.workspaces import Workspace, Workspaces
 
@@ -36,7 +38,13 @@ class Commands(Protocol):
 
 class Inbox:
     def __init__(
-        self, db: Database, workspaces: Workspaces, wakeups: Wakeups, commands: Commands, redactor: Redactor
+        self,
+        db: Database,
+        workspaces: Workspaces,
+        wakeups: Wakeups,
+        commands: Commands,
+        redactor: Redactor,
+        observe: Observer = unobserved,
     ) -> None:
         self._db = db
         self._workspaces = workspaces
@@ -44,6 +52,7 @@ class Inbox:
         self._wakeups = wakeups
         self._commands = commands
         self._redactor = redactor
+        self._observe = observe
 
     async def receive(self, message: Message) -> bool:
         """True if this call started a turn. A secret in the message is never stored, so no model sees it."""
@@ -68,7 +77,7 @@ class Inbox:
         return False
 
     async def _start_turn(self, workspace: Workspace, message: Message) -> bool:
-        channel = message.channel
+        channel, began = message.channel, time.time()
         turn = NewRun(
             key=f"{channel.key}:{message.id}",
             kind=TURN,
@@ -88,7 +97,7 @@ class Inbox:
         if pace["flood_began"]:
             await self._start(restraint.flood_notice(workspace, turn))
         elif started:
-            self._wakeups.wake(channel.surface)
+            self._wake(turn, started[0], began)
         return bool(started)
 
     async def _follows_up(self, workspace: Workspace, message: Message) -> bool:
@@ -114,8 +123,14 @@ class Inbox:
         await self._start(NewRun(f"{person}:{event_id}", DASHBOARD, origin, after and _key_of(after), person))
 
     async def _start(self, run: NewRun, *statements: Sql) -> None:
-        if await self._db.rows(*statements, runs.start(run)):
-            self._wakeups.wake(run.origin.surface)
+        began = time.time()
+        if stored := await self._db.row(*statements, runs.start(run)):
+            self._wake(run, stored, began)
+
+    def _wake(self, run: NewRun, stored: Row, began: float) -> None:
+        self._wakeups.wake(run.origin.surface)
+        tag = Tag(stored["id"], run.key, run.kind, run.origin.workspace)
+        self._observe(tag, Span("ingest", began, time.time() - began))
 
     async def edit(self, channel: Channel, message_id: str, text: str) -> None:
         """Later turns see the new text. An edit starts none."""

@@ -60,7 +60,8 @@ class Outbox:
         if entry.delivered and entry.content == content:
             return
         entry.content, entry.delivered = content, False
-        await self._sender(slot, output).show(output, final=True)
+        with self._run.span("deliver", what=type(output).__name__.lower() if output else "removal"):
+            await self._show(slot, output, final=True)
         entry.delivered = True
         self._stage(slot)
 
@@ -79,13 +80,20 @@ class Outbox:
         """Show work in progress if that can be done now. Its text is not stored."""
         self._entries.setdefault(slot, _Entry()).delivered = False
         try:
-            return await self._sender(slot, output).show(output, final=False)
+            return await self._show(slot, output, final=False)
         except WatchbillError as error:
             log.warning("Run %d: a live update failed: %s", self._run.id, error)
             await asyncio.sleep(1)
             return False
         finally:
             self._stage(slot)
+
+    async def _show(self, slot: str, output: Output | None, *, final: bool) -> bool:
+        shown, run = await self._sender(slot, output).show(output, final=final), self._run
+        # After a wait, the time since the event is someone else's.
+        if shown and isinstance(output, Reply) and run.outlined.isdisjoint(("first_text", "wait")):
+            run.mark("first_text", run.created_at)
+        return shown
 
     def _sender(self, slot: str, output: Output | None) -> Sender:
         run = self._run

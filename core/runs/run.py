@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, Protocol
@@ -10,8 +11,10 @@ from typing import Any, Protocol
 import psycopg
 
 from core.db import Database, DatabaseDownError, Row, Sql
+from core.errors import RefusalError
 from core.records import dump, load
 from core.runs import store
+from core.runs.spans import Observer, Span, Tag, unobserved
 from core.runs.types import Budget, Child, Ending, NewRun, Origin
 
 _LEASE_LOST = "WB001"
@@ -46,7 +49,12 @@ class Run:
     """Writes are staged, and `checkpoint` commits them together, fenced. Call it before each outside call."""
 
     def __init__(
-        self, db: Database, row: Row, lease: timedelta, nudge: Callable[[], object] = lambda: None
+        self,
+        db: Database,
+        row: Row,
+        lease: timedelta,
+        nudge: Callable[[], object] = lambda: None,
+        observe: Observer = unobserved,
     ) -> None:
         self.db = db
         self.id: int = row["id"]
@@ -63,6 +71,10 @@ class Run:
         self.tokens: int = row["tokens"]
         self.created_at: datetime = row["created_at"]
         self.fence: int = row["fence"]
+        self.tag = Tag(self.id, self.key, self.kind, self.origin.workspace, row["cause"])
+        self.outlined: set[str] = {step["name"] for step in row["outline"]}
+        """The names of the steps in its outline."""
+        self.unsaved_steps: list[object] = []
         self.journal: dict[str, Any] = {}
         self.signals: list[Any] = []
         self.lease_ends = 0.0
@@ -73,6 +85,7 @@ class Run:
         self._woken: bool = row["wakes"] > 0
         self._lease = lease
         self._nudge = nudge
+        self._observe = observe
         self._staged: list[Sql] = []
         self._writing = asyncio.Lock()
 
@@ -103,6 +116,44 @@ class Run:
         """Add a step to the journal, with the next checkpoint."""
         self.journal[step] = dump(payload)
         self.stage(store.record(self.id, step, self.journal[step]))
+
+    @contextmanager
+    def span(self, name: str, **facts: str | float) -> Iterator[Span]:
+        """Time a step. Facts are names and numbers: never what a person, a model or a tool wrote."""
+        span = Span(name, self.now().timestamp(), facts=facts)
+        try:
+            yield span
+        except Suspend:
+            span.outcome = "waiting"
+            raise
+        except RefusalError:
+            span.outcome = "refused"
+            raise
+        except Exception as error:
+            span.outcome, span.facts["error"] = "failed", type(error).__name__
+            raise
+        except BaseException:
+            span.outcome = "interrupted"
+            raise
+        finally:
+            span.seconds = self.now().timestamp() - span.began
+            self._outline(span)
+
+    def mark(
+        self, name: str, since: datetime | None = None, outcome: str = "ok", **facts: str | float
+    ) -> None:
+        """Like `span`, for a moment, or for a step that ends now."""
+        now = self.now()
+        self._outline(
+            Span(name, (since or now).timestamp(), (now - (since or now)).total_seconds(), outcome, facts)
+        )
+
+    def _outline(self, span: Span) -> None:
+        """It is stored by the next commit, and is no reason for one."""
+        times = {"at": round(span.began - self.created_at.timestamp(), 3), "seconds": round(span.seconds, 3)}
+        self.unsaved_steps.append({"name": span.name, **times, "outcome": span.outcome, **span.facts})
+        self.outlined.add(span.name)
+        self._observe(self.tag, span)
 
     def spend(self, tokens: int, cost_usd: float) -> None:
         self.tokens += tokens
@@ -173,7 +224,8 @@ class Run:
         async with self._writing:
             statements, self._staged = self._staged, []
             self._commits += 1
-            hold = store.hold(self.id, self.fence, self._commits, self._lease)
+            steps, self.unsaved_steps = self.unsaved_steps, []
+            hold = store.hold(self.id, self.fence, self._commits, self._lease, steps)
             try:
                 await self._outlast_outage(hold, *statements)
             except BaseException:

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from datetime import datetime, timedelta
 
 from core.db import Sql, as_json, sql
+from core.runs.spans import current_run
 from core.runs.types import Ending, NewRun, Origin, Status
 
 # A running run finds out when it tries to suspend, so a signal that comes early is not missed.
@@ -17,11 +18,12 @@ _ANCESTRY = """RECURSIVE ancestry AS (
 
 def start(new: NewRun) -> Sql:
     """Returns the id, or no row if the key is taken. The child of a run that is ending does no work."""
+    starter = current_run()
     return sql(
         """INSERT INTO runs (key, kind, workspace, audience, surface, conversation, requester,
-                             parent_id, lane, input, budget, detached, ending)
+                             parent_id, lane, input, budget, detached, cause, ending)
         VALUES (%(key)s, %(kind)s, %(workspace)s, %(audience)s, %(surface)s, %(conversation)s, %(requester)s,
-                %(parent_id)s, %(lane)s, %(input)s, %(budget)s, %(detached)s,
+                %(parent_id)s, %(lane)s, %(input)s, %(budget)s, %(detached)s, %(cause)s,
                 (SELECT ending FROM runs WHERE id = %(parent_id)s))
         ON CONFLICT (key) DO NOTHING RETURNING id""",
         **asdict(new.origin),
@@ -32,6 +34,7 @@ def start(new: NewRun) -> Sql:
         input=as_json(new.input),
         budget=as_json(new.budget),
         detached=new.detached,
+        cause=starter and starter.place,
     )
 
 
@@ -61,12 +64,13 @@ def claim(
                   SELECT FROM runs AS o WHERE o.lane = r.lane AND o.due_at IS NOT NULL AND (
                       o.status = 'running' OR o.id < r.id AND (o.status = 'queued' OR o.due_at <= now()))))
         ), taken AS (
-            SELECT id FROM runs JOIN due USING (id) WHERE place <= %(share)s AND due_at <= now()
+            SELECT id, due_at AS due_since, status = 'running' AS crashed
+            FROM runs JOIN due USING (id) WHERE place <= %(share)s AND due_at <= now()
             ORDER BY place, id LIMIT %(free)s FOR NO KEY UPDATE OF runs SKIP LOCKED
         )
         UPDATE runs SET status = 'running', fence = fence + 1, due_at = now() + %(lease)s, worker = %(worker)s,
                         crashes = crashes + (status = 'running')::int
-        FROM taken WHERE runs.id = taken.id RETURNING runs.*, now()""",
+        FROM taken WHERE runs.id = taken.id RETURNING runs.*, now(), due_since, crashed""",
         worker=worker,
         surfaces=list(surfaces),
         kinds=list(kinds),
@@ -97,14 +101,15 @@ def renew(fences: Mapping[int, int], lease: timedelta) -> Sql:
     )
 
 
-def hold(run_id: int, fence: int, commit: int | None, lease: timedelta) -> Sql:
-    """Fails the whole transaction unless the run is still held with this fence."""
+def hold(run_id: int, fence: int, commit: int | None, lease: timedelta, steps: Sequence[object] = ()) -> Sql:
+    """Fails the whole transaction unless the run is still held with this fence. `steps` join its outline."""
     return sql(
-        "SELECT hold_run(%(id)s, %(fence)s, %(commit)s, %(lease)s)",
+        "SELECT hold_run(%(id)s, %(fence)s, %(commit)s, %(lease)s, %(steps)s)",
         id=run_id,
         fence=fence,
         commit=commit,
         lease=lease,
+        steps=as_json(steps),
     )
 
 
@@ -213,15 +218,17 @@ def suspend(run_id: int, wakes_seen: int, until: datetime | None) -> Sql:
     )
 
 
-def release(run_id: int, fence: int, delay_seconds: float = 0) -> Sql:
+def release(run_id: int, fence: int, delay_seconds: float = 0, steps: Sequence[object] = ()) -> Sql:
     """Put a run back at the head of its lane. The new fence shuts out a commit that is still on its way."""
     return sql(
         """UPDATE runs SET status = 'queued', worker = NULL, fence = fence + 1, due_at = now() + %(delay)s,
-            delays = delays + %(delayed)s WHERE id = %(id)s AND fence = %(fence)s AND status = 'running'""",
+            delays = delays + %(delayed)s, outline = outlined(outline, %(steps)s)
+        WHERE id = %(id)s AND fence = %(fence)s AND status = 'running'""",
         id=run_id,
         fence=fence,
         delay=timedelta(seconds=delay_seconds),
         delayed=int(delay_seconds > 0),
+        steps=as_json(steps),
     )
 
 

@@ -19,7 +19,8 @@ from core.errors import UnavailableError, WatchbillError
 from core.records import load
 from core.runs import store
 from core.runs.run import LeaseLost, Run, RunKind, Suspend
-from core.runs.types import Ending
+from core.runs.spans import Observer, Span, unobserved, working_on
+from core.runs.types import Ending, Status
 from core.runs.wakeups import Wakeups
 
 log = logging.getLogger(__name__)
@@ -57,6 +58,7 @@ class Worker:
         slots: int,
         lease_seconds: float,
         drain_seconds: float,
+        observe: Observer = unobserved,
     ) -> None:
         self._db = db
         self._wakeups = wakeups
@@ -65,6 +67,7 @@ class Worker:
         self._slots = slots
         self._lease = timedelta(seconds=lease_seconds)
         self._drain_seconds = drain_seconds
+        self._observe = observe
         self._name = f"{socket.gethostname()}:{os.getpid()}"
         self._held: dict[int, _Held] = {}
         self._nudged = asyncio.Event()
@@ -86,6 +89,10 @@ class Worker:
             if tasks := [held.task for held in self._held.values()]:
                 await asyncio.wait(tasks, timeout=self._drain_seconds)
                 await cancel(*tasks)
+
+    @property
+    def slots_in_use(self) -> int:
+        return len(self._held)
 
     def _nudge(self) -> bool:
         """Look for work now. False if there is no room for it here."""
@@ -120,7 +127,7 @@ class Worker:
             lease=self._lease,
         )
         for row in await self._db.rows(claim):
-            run = Run(self._db, row, self._lease, self._nudge)
+            run = Run(self._db, row, self._lease, self._nudge, self._observe)
             run.lease_ends = began + self._lease.total_seconds()
             task = asyncio.create_task(self._carry(run, row))
             self._held[run.id] = _Held(run, task, winding_up=row["ending"] is not None)
@@ -150,22 +157,34 @@ class Worker:
                     held.run.lease_ends = began + self._lease.total_seconds()
 
     async def _carry(self, run: Run, row: Row) -> None:
+        with working_on(run.tag):
+            if row["crashed"]:
+                run.mark("crash", row["due_since"] - self._lease, "failed")
+            run.mark("queue", row["due_since"])
+            await self._attempt(run, row)
+
+    async def _attempt(self, run: Run, row: Row) -> None:
         try:
             await self._advance(run, row)
         except LeaseLost:
+            run.mark("lease_lost", outcome="failed")
             log.warning("Run %d: lease lost; it goes on from its journal", run.id)
             await self._release(run)
         except asyncio.CancelledError:
             await self._release(run)
         except UnavailableError as error:
             log.warning("Run %d is put off: %s", run.id, error)
+            run.mark("put_off", outcome="failed", error=type(error).__name__)
             await self._release(run, min(2 ** min(row["delays"], 10), MAX_DELAY_SECONDS))
         except Exception as error:
             known = isinstance(error, WatchbillError)
             log.error("Run %d failed: %s", run.id, error, exc_info=not known)
+            run.mark("error", outcome="failed", error=type(error).__name__)
             reason = str(error) if known else "Something went wrong on my side, and the log has the details."
             last = store.finish(run.id, "failed", None) if row["ending"] else None
             await self._release(run, 0, last or store.end(run.id, Ending("failed", reason)))
+            if last:
+                self._report_end(run, "failed")
 
     async def _advance(self, run: Run, row: Row) -> None:
         kind = self._kinds[run.kind]
@@ -174,23 +193,32 @@ class Worker:
         if row["delays"] > MAX_DELAYS:
             raise WatchbillError("A service that I need stayed out of reach for a day, so I gave up.")
         await run.restore()
+        status: Status = "done"
         try:
             if row["ending"]:
                 ending = load(Ending, row["ending"])
                 await kind.wind_up(run, ending)
-                run.stage(store.finish(run.id, ending.status, None))
+                run.stage(store.finish(run.id, status := ending.status, None))
             else:
                 run.stage(store.finish(run.id, "done", await kind.advance(run)))
         except Suspend as wait:
+            status = "waiting"
+            run.mark("wait")
             run.stage(*map(store.start, wait.children), store.suspend(run.id, row["wakes"], wait.until))
         else:
             if run.children():
                 run.stage(store.end(run.id, Ending("stopped", "No longer needed."), only_descendants=True))
         await run.checkpoint()
+        if status != "waiting":
+            self._report_end(run, status)
+
+    def _report_end(self, run: Run, status: Status) -> None:
+        seconds = (run.now() - run.created_at).total_seconds()
+        self._observe(run.tag, Span("run", run.created_at.timestamp(), seconds, status))
 
     async def _release(self, run: Run, delay_seconds: float = 0, verdict: Sql | None = None) -> None:
         """Hand a run back, dropping what it had staged: its next holder starts from the journal."""
-        release = store.release(run.id, run.fence, delay_seconds)
+        release = store.release(run.id, run.fence, delay_seconds, run.unsaved_steps)
         fenced = [store.hold(run.id, run.fence, None, self._lease), verdict] if verdict else []
         try:
             await self._db.batch(*fenced, release)

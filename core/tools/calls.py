@@ -142,14 +142,18 @@ class Caller:
                 tool = self._find(request.name)
                 arguments = await asyncio.to_thread(parse_arguments, tool, request.arguments)
                 call = Call(self.thread, self.person, self.agent, tool, arguments, name, self.toolbox)
-                await self.gate.admit(call)
+                with run.span("gate", tool=tool.name):
+                    await self.gate.admit(call)
             except (ToolError, RefusalError) as error:
                 run.record(f"refused:{name}", True)
                 return Outcome(str(error), is_error=True)
             if not tool.repeatable:
                 run.record(f"intent:{name}", tool.name)
             await run.checkpoint()
-            if outcome := await self._invoke(call):
+            with run.span("tool", tool=tool.name) as span:
+                outcome = await self._invoke(call)
+                span.outcome = "unknown" if outcome is None else "failed" if outcome.is_error else "ok"
+            if outcome:
                 outcome = self.gate.conclude(call, outcome)
                 for rewrite in self.filters:
                     outcome = await rewrite(call, outcome)

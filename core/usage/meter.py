@@ -1,10 +1,12 @@
 """The one way that a run calls a model: within the day's budgets, and with the cost recorded."""
 
-from dataclasses import dataclass, field
+import time
+from dataclasses import asdict, dataclass, field
 
 from core.chat import Scope
 from core.errors import RefusalError
 from core.models import Completion, ModelOptions, Models, OnText, Prompt
+from core.runs import Run
 from core.runs import store as runs
 from core.usage import store
 from core.workspaces import Workspace
@@ -37,19 +39,46 @@ class Meter:
         if run.parent_id and (spent := await run.db.row(runs.spent_budget(run.parent_id))):
             raise RefusalError(f"The work that this is part of has used its {spent['allowed']:,} tokens.")
         fallback = workspace.config.models.fallback or self.fallback
-        completion = await self.models.complete(
-            model,
-            prompt,
-            fallback=fallback if fallback and workspace.allowance.allows_model(fallback.model) else None,
-            on_text=on_text,
-            before_attempt=run.checkpoint,
-        )
+        if fallback and not workspace.allowance.allows_model(fallback.model):
+            fallback = None
+        completion = await self._timed(run, model, fallback, prompt, on_text)
         tokens, cost = (
             completion.usage.input_tokens + completion.usage.output_tokens,
             completion.usage.cost_usd,
         )
         run.spend(tokens, cost)
         run.stage(store.spend(run, completion.model, tokens, cost))
+        return completion
+
+    async def _timed(
+        self,
+        run: Run,
+        model: ModelOptions,
+        fallback: ModelOptions | None,
+        prompt: Prompt,
+        on_text: OnText | None,
+    ) -> Completion:
+        sent: list[float] = []
+
+        async def before_attempt() -> None:
+            await run.checkpoint()
+            sent.append(time.monotonic())
+            span.facts["attempts"] = len(sent)
+            span.facts.pop("first_token", None)
+
+        def on_first_text(text: str) -> None:
+            if text and "first_token" not in span.facts:
+                span.facts["first_token"] = round(time.monotonic() - sent[-1], 3)
+            if on_text:
+                on_text(text)
+
+        with run.span("model", model=model.model) as span:
+            completion = await self.models.complete(
+                model, prompt, fallback=fallback, on_text=on_first_text, before_attempt=before_attempt
+            )
+            span.facts |= asdict(completion.usage)
+            if completion.model != model.model:
+                span.facts["fallback"] = completion.model
         return completion
 
 

@@ -57,6 +57,10 @@ CREATE TABLE runs (
     crashes integer NOT NULL DEFAULT 0,
     delays integer NOT NULL DEFAULT 0,
     worker text,
+    -- The trace and span of the run that started this one.
+    cause text,
+    -- Its steps, with times, tokens and cost. It holds no words, so it outlasts forgetting.
+    outline jsonb NOT NULL DEFAULT '[]',
     created_at timestamptz NOT NULL DEFAULT now(),
     finished_at timestamptz
 );
@@ -65,12 +69,18 @@ CREATE INDEX runs_open ON runs (conversation, id) WHERE finished_at IS NULL;
 CREATE INDEX runs_in_lane ON runs (lane, id) WHERE due_at IS NOT NULL;
 CREATE INDEX runs_children ON runs (parent_id) WHERE parent_id IS NOT NULL;
 CREATE UNIQUE INDEX runs_one_per_lane ON runs (lane) WHERE status = 'running';
+CREATE INDEX runs_finished ON runs (conversation, id) WHERE finished_at IS NOT NULL AND parent_id IS NULL;
+
+-- Each addition rewrites the outline, so it stops growing at some point.
+CREATE FUNCTION outlined(outline jsonb, steps jsonb) RETURNS jsonb LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN steps = '[]' OR jsonb_array_length(outline) >= 1000 THEN outline ELSE outline || steps END
+$$;
 
 -- Opens every transaction of a run's holder. `commit_number` makes a repeat after an unclear commit fail.
-CREATE FUNCTION hold_run(run bigint, held_fence integer, commit_number integer, lease interval)
+CREATE FUNCTION hold_run(run bigint, held_fence integer, commit_number integer, lease interval, steps jsonb DEFAULT '[]')
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    UPDATE runs SET commits = commits + 1, due_at = now() + lease
+    UPDATE runs SET commits = commits + 1, due_at = now() + lease, outline = outlined(outline, steps)
     WHERE id = run AND fence = held_fence AND status = 'running'
       AND (commit_number IS NULL OR commits = commit_number - 1);
     IF NOT FOUND THEN
