@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable
 from dataclasses import replace
-from fnmatch import fnmatchcase
 
 from core.agents.history import as_data
 from core.agents.notices import withdraw
@@ -15,6 +14,7 @@ from core.runs import Budget, Child, Run
 from core.runs import store as runs
 from core.tools import Call, Outcome, Tool, Toolbox, ToolError
 from core.tools.arguments import parse_arguments
+from core.tools.toolbox import is_named
 
 PREFIX = "background:"
 TOOL = "run_in_background"
@@ -80,10 +80,7 @@ def task_tool(occasion: Occasion, toolbox: Toolbox) -> Iterable[Tool]:
     """Offered only with a tool that its author or the workspace has made eligible."""
     config = occasion.thread.workspace.config.background
     eligible = [
-        tool.name
-        for tool in toolbox
-        if tool.background
-        or any(fnmatchcase(name, glob) for glob in config.tools for name in (tool.name, tool.group))
+        tool.name for tool in toolbox if tool.background or is_named(config.tools, tool.name, tool.group)
     ]
 
     async def run_in_background(call: Call) -> Outcome | str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from typing import Any
 
 from core.approvals import store as approvals
@@ -15,7 +14,7 @@ from core.records import load
 from core.runs import Child, Ending, Suspend
 from core.runs import store as runs
 from core.tools import Call, Outcome, Tool, ToolError
-from core.tools.toolbox import wants
+from core.tools.toolbox import is_named, wants
 from core.workspaces import Agent
 
 GROUP = "subagents"
@@ -80,11 +79,7 @@ async def _assignments(call: Call, *jobs: Mapping[str, Any]) -> list[Assignment]
                 f"In plan mode only read-only agents may be used, such as explore, and not {agent.name}."
             )
         allowed = [
-            tool.name
-            for tool in call.toolbox
-            if any(
-                fnmatchcase(name, glob) for glob in job.get("tools", "*") for name in (tool.name, tool.group)
-            )
+            tool.name for tool in call.toolbox if is_named(job.get("tools", ["*"]), tool.name, tool.group)
         ]
         assignments.append(
             Assignment(agent.name, job["prompt"], tuple(allowed), depth=_depth(call.thread) + 1)

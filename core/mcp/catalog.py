@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
 
@@ -14,6 +13,7 @@ from core.mcp.naming import name_all
 from core.mcp.schemas import UnusableSchemaError, mend
 from core.mcp.session import all_pages
 from core.tools import Call, Outcome, Tool
+from core.tools.toolbox import is_named
 
 MAX_TOOLS = 1_000
 MAX_DESCRIPTION = 4_000
@@ -44,9 +44,7 @@ def compile_catalog(
         by_name[tool.name] = tool
         own.pop(tool.name, None)
     for remote, name in name_all(launch.stem, by_name, reserved, launch.other_stems).items():
-        if (entry.tools and not _among(entry.tools, remote, name)) or _among(
-            entry.exclude_tools, remote, name
-        ):
+        if not is_named(entry.tools or ["*"], remote, name) or is_named(entry.exclude_tools, remote, name):
             continue
         tool = by_name[remote]
         try:
@@ -60,7 +58,7 @@ def compile_catalog(
             continue
         marked = tool.annotations is not None and tool.annotations.read_only_hint
         catalog.requests[name] = own.get(remote) or partial(_call_tool, remote, renamed)
-        edits = any(fnmatchcase(remote, glob) for glob in entry.edit_tools)
+        edits = is_named(entry.edit_tools, remote, name)
         catalog.tools[name] = Tool(
             name,
             (tool.description or tool.title or remote)[:MAX_DESCRIPTION],
@@ -72,10 +70,6 @@ def compile_catalog(
             third_party=True,
         )
     return catalog
-
-
-def _among(patterns: Collection[str], *names: str) -> bool:
-    return any(fnmatchcase(name.lower(), pattern.lower()) for pattern in patterns for name in names)
 
 
 def _resource_tools(server: str) -> list[tuple[types.Tool, Request]]:

@@ -49,7 +49,7 @@ def last_id(request):
 async def test_a_child_has_its_own_context_fewer_tools_and_its_parents_budget(bot, cast):
     jobs = [
         ("delegate", {"agent": name, "prompt": "Count.", **more})
-        for name, more in (("worker", {}), ("explore", {}), ("worker", {"tools": ["look", "edit_file"]}))
+        for name, more in (("worker", {}), ("explore", {}), ("worker", {"tools": ["Look", "EDIT_*"]}))
     ]
     cast.parent = [*(Answer(calls=[job]) for job in jobs), "Done."]
     await bot.start()
@@ -276,7 +276,7 @@ async def test_a_failed_model_is_a_failed_report_and_the_contexter_sees_the_thre
 
 
 async def test_only_eligible_tools_run_in_the_background_and_a_write_still_asks(bot, cast):
-    bot.workspace(background={"tools": ["restart"]})
+    bot.workspace(background={"tools": ["ReStart"]})
     deferred = [
         ("run_in_background", {"tool": tool, "arguments": {"target": "db"}}) for tool in ("look", "restart")
     ]
