@@ -14,7 +14,7 @@ import click
 from adapters.slack import keys
 from adapters.slack_export import Export, open_export
 from bot.embedded.progress import notice
-from bot.platforms import open_workspaces
+from bot.platforms import named_workspace
 from bot.services import open_database
 from bot.settings import Settings, load_settings
 from bot.wiring.recall import embedder_for
@@ -34,12 +34,7 @@ _MOST_THREADS = 4
 
 @asynccontextmanager
 async def _opened(settings: Settings, name: str) -> AsyncIterator[tuple[Workspace, Recall]]:
-    workspaces = open_workspaces(settings)
-    if not (workspace := workspaces.get(name)):
-        names = ", ".join(known.name for known in workspaces)
-        raise WatchbillError(
-            f"There is no workspace {name}. Choose from {names}, or run `watchbill init {name}`."
-        )
+    workspace = named_workspace(settings, name)
     async with open_database(settings) as db, AsyncExitStack() as stack:
         yield workspace, Recall(db, embedder_for(settings, stack))
 

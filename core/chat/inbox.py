@@ -61,9 +61,8 @@ class Inbox:
         human = sender.standing != "bot"
         if human and message.addressed and self._commands.is_command(message.text):
             line = message.text.removeprefix("/")
-            await self.command(
-                CommandCall(message.id, channel, message.conversation, sender.key, line, private=False)
-            )
+            call = CommandCall(message.id, channel, message.conversation, sender.key, line, private=False)
+            await self.command(replace(call, attachments=message.attachments))
             return False
         workspace = await self._claims.workspace_of(channel)
         if not human:

@@ -98,6 +98,8 @@ class CommandCall:
     reply_route: str | None = None
     """The adapter's handle for a private answer."""
     in_thread: bool = True
+    attachments: tuple[Attachment, ...] = ()
+    """Those of the message that it was typed in, whose id is `id`."""
 
 
 @dataclass(frozen=True)
