@@ -1,9 +1,8 @@
 """How people's messages take their place in a conversation, and how a model is shown them."""
 
 import re
-from dataclasses import asdict
 
-from core.db import Row, Sql, as_json, sql
+from core.db import Row, Sql, as_json, planned, sql
 from core.models import Image
 from core.records import load
 from core.runs import Origin, Run
@@ -32,40 +31,40 @@ def as_data(text: str) -> str:
 
 def requests(run: Run) -> Sql:
     """This run's message, and the requester's others that no turn has taken in."""
-    return sql(
+    return planned(
         f"""SELECT {_COLUMNS} FROM messages WHERE {HERE} AND speaker IN (%(requester)s, '{NOTICE_SPEAKER}')
             AND role = 'user' AND (run_key = %(key)s OR position IS NULL) ORDER BY sent_at, id""",
-        **asdict(run.origin),
+        **vars(run.origin),
         key=run.key,
     )
 
 
 def unread_attachments(origin: Origin) -> Sql:
     """Those of the opening message and of the latest few."""
-    return sql(
+    return planned(
         f"""SELECT {_COLUMNS} FROM messages WHERE {HERE} AND attachments IS NOT NULL AND seen IS NULL
             AND (position = 0 OR position >= {LENGTH} - {_ASIDES_READ}) ORDER BY position""",
-        **asdict(origin),
+        **vars(origin),
     )
 
 
 def take_in_asides(origin: Origin, before_id: int) -> Sql:
     """Add what people said to each other ahead of a message."""
-    return sql(
+    return planned(
         f"""UPDATE messages SET position = {LENGTH} + place - 1 FROM (
             SELECT id, row_number() OVER (ORDER BY sent_at, id) AS place FROM messages
             WHERE {HERE} AND position IS NULL AND run_key IS NULL
               AND sent_at <= (SELECT sent_at FROM messages WHERE id = %(id)s)
         ) AS asides WHERE messages.id = asides.id""",
-        **asdict(origin),
+        **vars(origin),
         id=before_id,
     )
 
 
 def take_in(origin: Origin, message_id: int) -> Sql:
-    return sql(
+    return planned(
         f"UPDATE messages SET position = {LENGTH} WHERE id = %(id)s AND position IS NULL",
-        **asdict(origin),
+        **vars(origin),
         id=message_id,
     )
 

@@ -1,9 +1,9 @@
 """Who may use a workspace at all."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from core.chat.inputs import Person
-from core.db import Sql, sql
+from core.db import Sql, planned
 from core.runs import Origin
 from core.workspaces import Workspace
 
@@ -52,10 +52,10 @@ def for_bots(workspace: Workspace) -> Workspace:
 
 
 def situation(origin: Origin, person: str) -> Sql:
-    return sql(
+    return planned(
         """SELECT EXISTS (SELECT FROM blocks WHERE workspace = %(workspace)s AND person = %(person)s) AS blocked,
             (SELECT visibility FROM channels WHERE key = %(audience)s) AS visibility,
             (SELECT workspace FROM chosen_workspaces WHERE audience = %(audience)s) AS chosen""",
-        **asdict(origin),
+        **vars(origin),
         person=person,
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from core.db import Sql, sql
+from core.db import Sql, planned, sql
 from core.recall.asking import name_words
 from core.recall.embedding import Probe
 from core.recall.passages import KINDS, Kind
@@ -29,7 +29,7 @@ _FILTERS = {
     "until": "said_at < %(until)s",
 }
 # Statistics lag behind an import, and mislead about a small workspace beside a large one.
-BY_INDEX = sql(
+BY_INDEX = planned(
     f"""SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
     set_config('jit', 'off', true), set_config('hnsw.ef_search', '{_GRAPH_BREADTH}', true)"""
 )
@@ -65,49 +65,47 @@ class Within:
         return f"{_VISIBLE} AND passage <> ALL(%(shown)s::bigint[]){chosen if self.filters else ''}"
 
 
-def shown(workspace: str, conversation: str, start: int) -> Sql:
-    """The passages of a conversation's opening, and of all from the position `start`."""
-    here = "FROM messages WHERE workspace = %(workspace)s AND conversation = %(conversation)s"
-    return sql(
-        f"""SELECT ARRAY(SELECT id FROM passages WHERE message = ANY(ARRAY(
-            SELECT id FROM (SELECT id, position {here} ORDER BY position DESC LIMIT {_HISTORY_ROWS}) AS latest
-            WHERE position IS NULL OR position >= %(start)s UNION ALL SELECT id {here} AND position = 0))) AS ids""",
-        workspace=workspace,
-        conversation=conversation,
-        start=start,
-    )
+def survey(within: Within, query: str, conversation: str | None, start: int) -> Sql:
+    """The query's words, which of them name a speaker, and the range of all that can be seen.
 
-
-def survey(within: Within, query: str) -> Sql:
-    """The query's words, which of them name a speaker, and the range of all that can be seen."""
+    `shown` holds the passages of the conversation's opening, and of all in it from the position `start`.
+    """
+    thread = "FROM messages WHERE workspace = %(workspace)s AND conversation = %(thread)s"
     everything = f"FROM postings WHERE key = posting_key(%(workspace)s, '', '') AND {_VISIBLE}"
-    return sql(
+    return planned(
         f"""SELECT recall_words(%(query)s) AS words, ARRAY(
             SELECT name FROM unnest(%(names)s::text[]) AS name, LATERAL (
                 SELECT FROM postings WHERE key = posting_key(%(workspace)s, 'message', '@' || name)
                 AND {_VISIBLE} LIMIT 1) AS spoke) AS names,
+            ARRAY(SELECT id FROM passages WHERE message = ANY(ARRAY(
+                SELECT id FROM (SELECT id, position {thread} ORDER BY position DESC LIMIT {_HISTORY_ROWS}) AS latest
+                WHERE position IS NULL OR position >= %(start)s
+                UNION ALL SELECT id {thread} AND position = 0))) AS shown,
             count(*), max(passage) AS newest, min(passage) AS last_counted,
             (SELECT passage {everything} ORDER BY passage LIMIT 1) AS oldest
         FROM (SELECT passage {everything} ORDER BY passage DESC LIMIT {EXACT_VECTORS}) AS counted""",
         **within.params,
         query=query,
         names=name_words(query),
+        thread=conversation,
+        start=start,
     )
 
 
 def by_words(within: Within, terms: Sequence[str], extent: Mapping[str, Any], total: float, most: int) -> Sql:
     """The best of each kind by BM25, and each term's rarity. A common term's count is extrapolated."""
-    return sql(
+    return planned(
         f"""WITH hits AS MATERIALIZED (
             SELECT term, kind, array_agg(passage) AS passages, array_agg(weight) AS weights,
                 CASE WHEN count(*) < %(cap)s THEN count(*) ELSE count(*)::float8
-                    * (%(newest)s - %(oldest)s + 1) / greatest(%(newest)s - min(passage) + 1, 1) END AS holders
+                    * (%(newest)s::bigint - %(oldest)s::bigint + 1)
+                    / greatest(%(newest)s - min(passage) + 1, 1) END AS holders
             FROM unnest(%(terms)s::text[]) AS term, unnest(%(kinds)s::text[]) AS kind, LATERAL (
                 SELECT passage, weight FROM postings WHERE key = posting_key(%(workspace)s, kind, term)
                 AND {within.admits} ORDER BY passage DESC LIMIT %(cap)s) AS newest
             GROUP BY term, kind
         ), rarities AS MATERIALIZED (
-            SELECT term, ln(1 + (greatest(%(total)s - sum(holders), 0) + 0.5) / (sum(holders) + 0.5)) AS rarity
+            SELECT term, ln(1 + (greatest(%(total)s::float8 - sum(holders), 0) + 0.5) / (sum(holders) + 0.5)) AS rarity
             FROM hits GROUP BY term
         )
         SELECT (SELECT json_object_agg(term, rarity) FROM rarities) AS rarities, (
@@ -133,7 +131,7 @@ def by_meaning(within: Within, probe: Probe, most: int, *, graph: bool) -> Sql:
         SELECT passage, space, workspace, audience, kind FROM vectors
         ORDER BY sketch <~> %(sketch)s::bit(512) LIMIT {_GRAPH_BREADTH}) AS near
         WHERE {ours} AND kind = ANY(%(kinds)s)"""
-    return sql(
+    return planned(
         f"""SELECT passage AS id, kind, -(vector <#> %(vector)s::halfvec) AS score
         FROM vectors WHERE space = %(space)s AND passage = ANY(ARRAY(
             SELECT passage FROM unnest(%(kinds)s::text[]) AS wanted, LATERAL (
@@ -165,7 +163,7 @@ def surroundings(
     """The seeds and their neighbours, with all that ranking needs. One JSON value is quicker to read than rows."""
     similarity = """(SELECT -(vector <#> %(vector)s::halfvec) FROM vectors
         WHERE passage = p.id AND space = %(space)s)"""
-    return sql(
+    return planned(
         f"""WITH seeds AS MATERIALIZED (
             SELECT id, {_side("<", "DESC")} AS before, {_side(">", "ASC")} AS after
             FROM passages AS p, LATERAL (SELECT EXISTS (
@@ -184,7 +182,7 @@ def surroundings(
             FROM found AS p LEFT JOIN seeds USING (id)
             WHERE {_HERE} AND id <> ALL(%(shown)s::bigint[]){within.filters}
         )
-        SELECT coalesce(json_agg(described), '[]') AS rows FROM described""",
+        SELECT coalesce(json_agg(described), '[]')::text AS rows FROM described""",
         **within.params,
         **(vars(probe) if probe else {}),
         seeds=list(seeds),

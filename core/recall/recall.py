@@ -1,12 +1,16 @@
 """Searching the index, and choosing what a turn is given."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
+from pydantic_core import from_json
+
+from core.concurrency import cancel
 from core.db import Database, Row
 from core.recall import asking, queries, ranking
-from core.recall.embedding import Embedder
+from core.recall.embedding import Embedder, Probe
 from core.recall.passages import KINDS, Kind, Passage
 from core.recall.queries import BY_INDEX, Within
 from core.recall.ranking import Found
@@ -18,6 +22,14 @@ _SEEDS = 30
 _OTHERS_GIVEN: Mapping[Kind, int] = {"fact": 4, "document": 2}
 _CHARACTERS: Mapping[Kind, int] = {"message": 500, "fact": 500, "document": 1500}
 _BYTES_A_HIT = 300
+
+
+@dataclass(frozen=True)
+class _Question:
+    text: str
+    seen: Row
+    """The survey's row."""
+    probe: Probe | None
 
 
 @dataclass(frozen=True)
@@ -41,9 +53,8 @@ class Recall:
     ) -> list[Passage]:
         """The best that `audience` may see, best first. `speaker` and `channel` are keys or names."""
         within = Within(workspace, audience, kinds, speaker, channel, since=since, until=until)
-        query = query[: asking.QUERY_CHARACTERS]
-        (seen,) = await self.db.rows(BY_INDEX, queries.survey(within, query))
-        found = await self._find(within, query, seen, dict.fromkeys(kinds, max(_SEEDS, 2 * limit)))
+        question = await self._survey(within, query)
+        found = await self._find(within, question, dict.fromkeys(kinds, max(_SEEDS, 2 * limit)))
         found = ranking.worth_showing(found, limit, 0)
         return [
             excerpt(one.passage(), one.terms, characters) if characters else one.passage() for one in found
@@ -66,25 +77,39 @@ class Recall:
         shown_from: int = 0,
     ) -> list[Passage]:
         """What a turn gets for a request, best first."""
-        query = query[: asking.QUERY_CHARACTERS]
-        _, (shown,), (seen,) = await self.db.batch(
-            BY_INDEX, queries.shown(within.workspace, conversation, shown_from), queries.survey(within, query)
-        )
-        within = replace(within, shown=shown["ids"])
+        question = await self._survey(within, query, conversation, shown_from)
+        within = replace(within, shown=question.seen["shown"])
         if options.scope == "workspace":
-            return _fitted(await self._choose(within, query, seen, options), options)
+            return _fitted(await self._choose(within, question, options), options)
         thread = conversation if options.scope == "thread" else None
         nearby = replace(within, kinds=["message"], channel=within.audience, conversation=thread)
-        others = await self._choose(replace(within, kinds=list(_OTHERS_GIVEN)), query, seen, options)
-        return _fitted([*others, *await self._choose(nearby, query, seen, options)], options)
+        others = await self._choose(replace(within, kinds=list(_OTHERS_GIVEN)), question, options)
+        return _fitted([*others, *await self._choose(nearby, question, options)], options)
 
-    async def _choose(self, within: Within, query: str, seen: Row, options: RecallOptions) -> list[Found]:
+    async def _survey(
+        self, within: Within, query: str, conversation: str | None = None, shown_from: int = 0
+    ) -> _Question:
+        """Most queries name nobody, so each is embedded as it is while the survey looks for names."""
+        query = query[: asking.QUERY_CHARACTERS]
+        plain = asking.without_names(query, ())
+        guess = asyncio.create_task(self.embedder.probe(within.workspace, plain))
+        try:
+            (seen,) = await self.db.rows(BY_INDEX, queries.survey(within, query, conversation, shown_from))
+            if seen["count"] <= len(seen["shown"]) and seen["count"] < queries.EXACT_VECTORS:
+                return _Question(query, seen | {"count": 0}, None)
+            if (nameless := asking.without_names(query, seen["names"])) == plain:
+                return _Question(query, seen, await guess)
+        finally:
+            await cancel(guess)
+        return _Question(query, seen, await self.embedder.probe(within.workspace, nameless))
+
+    async def _choose(self, within: Within, question: _Question, options: RecallOptions) -> list[Found]:
         """The hits, best first, and then their neighbours."""
         most: dict[Kind, int] = {"message": max(_SEEDS, 2 * options.top_k) if options.top_k else 0}
         most = {
             kind: count for kind, count in {**most, **_OTHERS_GIVEN}.items() if count and kind in within.kinds
         }
-        found = await self._find(replace(within, kinds=list(most)), query, seen, most, options.message_range)
+        found = await self._find(replace(within, kinds=list(most)), question, most, options.message_range)
         messages = [one for one in found if one.kind == "message"]
         said = ranking.worth_showing(messages, options.top_k, options.message_range)
         others = [one for one in found if one.kind != "message" and one.relevant]
@@ -92,11 +117,11 @@ class Recall:
         return [*hits, *said[options.top_k :]]
 
     async def _find(
-        self, within: Within, query: str, seen: Row, most: Mapping[Kind, int], reach: int = 0
+        self, within: Within, question: _Question, most: Mapping[Kind, int], reach: int = 0
     ) -> list[Found]:
-        """`seen` is the survey's row."""
+        seen, probe = question.seen, question.probe
         is_large = seen["count"] == queries.EXACT_VECTORS
-        if not most or (seen["count"] <= len(within.shown) and not is_large):
+        if not (most and seen["count"]):
             return []
         total = (
             seen["count"]
@@ -104,8 +129,7 @@ class Recall:
             / (seen["newest"] - seen["last_counted"] + 1)
         )
         words = asking.telling(seen["words"])
-        terms = [*words, *asking.date_tags(query, datetime.now(UTC).date())]
-        probe = await self.embedder.probe(within.workspace, asking.without_names(query, seen["names"]))
+        terms = [*words, *asking.date_tags(question.text, datetime.now(UTC).date())]
         breadth = 2 * max(_SEEDS, *most.values())
         _, (lexical,), *semantic = await self.db.batch(
             BY_INDEX,
@@ -120,7 +144,7 @@ class Recall:
             return []
         around = queries.surroundings(within, seeds, max(reach, ranking.REACH), terms, probe)
         (read,) = await self.db.rows(BY_INDEX, around)
-        return ranking.rank(read["rows"], scales)
+        return ranking.rank(from_json(read["rows"]), scales)
 
 
 def _fitted(chosen: Sequence[Found], options: RecallOptions) -> list[Passage]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic_core import to_json
 
 from core.errors import WatchbillError
 from core.recall.embedding import Probe
@@ -43,10 +44,8 @@ class Space:
         if len(vector) != self.dimensions:
             raise WatchbillError(f"The embedder {self.name} now gives {len(vector)} dimensions.")
         unit = _unit(vector)
-        digits = ",".join([f"{value:.4g}" for value in unit.tolist()])
-        return Probe(
-            self.id, f"[{digits}]", f"x{self.sketches(workspace, unit).tobytes().hex()}", self._unrelated
-        )
+        digits = to_json(unit.astype(float).round(6).tolist()).decode()
+        return Probe(self.id, digits, f"x{self.sketches(workspace, unit).tobytes().hex()}", self._unrelated)
 
     def sketches(self, workspace: str, vectors: NDArray[np.float32]) -> NDArray[np.uint8]:
         """Flipping the same bits throughout a workspace keeps its distances, and moves it away from every other.

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, Protocol
@@ -216,9 +216,26 @@ class Run:
 
     async def checkpoint(self) -> None:
         """Commit what is staged and make sure that the run is still ours, or raise `LeaseLost`."""
-        lease_is_short = self.lease_ends - time.monotonic() < self._lease.total_seconds() / 3
-        if self._staged or self._writing.locked() or lease_is_short:
+        if self._staged or self._writing.locked():
             await self._commit()
+        else:
+            await self.check_lease()
+
+    async def check_lease(self) -> None:
+        if self.lease_ends - time.monotonic() < self._lease.total_seconds() / 3:
+            await self._commit()
+
+    @asynccontextmanager
+    async def checkpoint_meanwhile(self) -> AsyncIterator[None]:
+        """Around an outside call that changes nothing, and so need only `check_lease` before it begins."""
+        committing = asyncio.create_task(self.checkpoint())
+        try:
+            yield
+        except asyncio.CancelledError:
+            committing.cancel()
+            raise
+        finally:
+            await committing
 
     async def _commit(self) -> None:
         async with self._writing:

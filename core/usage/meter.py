@@ -41,7 +41,8 @@ class Meter:
         fallback = workspace.config.models.fallback or self.fallback
         if fallback and not workspace.allowance.allows_model(fallback.model):
             fallback = None
-        completion = await self._timed(run, model, fallback, prompt, on_text)
+        async with run.checkpoint_meanwhile():
+            completion = await self._timed(run, model, fallback, prompt, on_text)
         tokens, cost = (
             completion.usage.input_tokens + completion.usage.output_tokens,
             completion.usage.cost_usd,
@@ -61,7 +62,7 @@ class Meter:
         sent: list[float] = []
 
         async def before_attempt() -> None:
-            await run.checkpoint()
+            await run.check_lease()
             sent.append(time.monotonic())
             span.facts["attempts"] = len(sent)
             span.facts.pop("first_token", None)

@@ -2,15 +2,15 @@
 
 from dataclasses import asdict
 
-from core.db import Sql, sql
+from core.db import Sql, planned, sql
 from core.runs import Origin, Run
 
 
 def spend(run: Run, model: str, tokens: int, cost_usd: float) -> Sql:
-    return sql(
+    return planned(
         """INSERT INTO spending
         VALUES (%(workspace)s, %(audience)s, %(requester)s, %(id)s, %(model)s, %(tokens)s, %(cost)s)""",
-        **asdict(run.origin),
+        **vars(run.origin),
         id=run.id,
         model=model,
         tokens=tokens,

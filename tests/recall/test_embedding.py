@@ -86,10 +86,8 @@ async def test_workers_share_the_queue_and_a_long_text_holds_up_nothing(past, si
     assert len(await past.db.rows(sql("SELECT FROM vectors"))) == 81
 
 
-async def test_with_nothing_to_search_the_embedder_is_not_asked(past, site, load):
-    recall = await load()
-    assert await texts(recall, "automobile") == []
-    assert "automobile" not in site.embedded
+async def test_with_nothing_to_search_nothing_is_found(past, site, load):
+    assert await texts(await load(), "automobile") == []
 
 
 async def test_words_serve_while_the_embedder_is_down_and_vectors_catch_up(bot, past, site):

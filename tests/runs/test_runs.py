@@ -81,6 +81,22 @@ async def test_a_holder_whose_lease_was_taken_stores_nothing(db):
     assert await db.rows(store.journal(current.id)) == [{"step": "step", "payload": "current"}]
 
 
+async def test_a_call_that_changes_nothing_begins_before_the_commit_and_ends_after_it(db):
+    run_id = await start(db, "a")
+    run = Run(db, (await claim(db))[0], timedelta(seconds=10))
+    run.record("opening", 1)
+    with pytest.raises(ZeroDivisionError):
+        async with run.checkpoint_meanwhile():
+            raise ZeroDivisionError
+    assert await db.rows(store.journal(run_id)) == [{"step": "opening", "payload": 1}]
+
+    await db.batch(store.release(run_id, run.fence))
+    run.record("late", 2)
+    with pytest.raises(LeaseLost):
+        async with run.checkpoint_meanwhile():
+            pass
+
+
 async def test_a_lane_goes_one_at_a_time_in_order_across_workers(db, working):
     events = []
 
