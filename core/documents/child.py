@@ -2,11 +2,11 @@
 
 import json
 import os
+import pkgutil
 import resource
 import sys
 from contextlib import suppress
 
-from core.documents import readers
 from core.documents.formats import MAX_MEMORY_BYTES, MAX_SECONDS, LockedError
 from core.documents.process import LOCKED, REFUSED
 from core.errors import WatchbillError
@@ -27,9 +27,9 @@ def _confine() -> None:
 def main() -> int:
     _confine()
     output, sys.stdout = sys.stdout.buffer, sys.stderr
-    found, charset, password = json.loads(sys.stdin.buffer.readline())
+    reader, arguments = json.loads(sys.stdin.buffer.readline())
     try:
-        output.write(readers.read(found, sys.stdin.buffer.read(), charset, password))
+        output.write(pkgutil.resolve_name(reader)(sys.stdin.buffer.read(), *arguments))
     except WatchbillError as error:
         output.write(str(error).encode())
         return LOCKED if isinstance(error, LockedError) else REFUSED

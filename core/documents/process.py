@@ -7,11 +7,13 @@ from contextlib import suppress
 from email.message import Message
 from pathlib import Path
 
-from core.documents.formats import MAX_BYTES, MAX_SECONDS, Format, LockedError, format_of
+from core.documents.formats import MAX_BYTES, MAX_SECONDS, LockedError, format_of
 from core.errors import WatchbillError
 
 REFUSED, LOCKED = 3, 4
 """The child's exit codes. With these, its output is a message for people."""
+
+_READ = "core.documents.readers:read"
 
 
 async def extract(
@@ -29,24 +31,23 @@ async def extract(
     charset = header.get_content_charset()
     # Servers and platforms say this of UTF-8 and Windows-1252 alike.
     charset = None if charset in ("iso-8859-1", "us-ascii") else charset
-    return (await _in_child(found, content, seconds, charset, password)).decode()
+    return (await in_child(_READ, content, found, charset, password, seconds=seconds)).decode()
 
 
 async def shrink(content: bytes) -> tuple[str, bytes]:
     """A picture, upright and no larger than models can use, with its media type."""
-    small = await _in_child("image", content, MAX_SECONDS)
+    small = await in_child(_READ, content, "image", None, None)
     return "image/png" if small.startswith(b"\x89PNG") else "image/jpeg", small
 
 
-async def _in_child(
-    found: Format, content: bytes, seconds: float, charset: str | None = None, password: str | None = None
-) -> bytes:
+async def in_child(reader: str, content: bytes, *arguments: object, seconds: float = MAX_SECONDS) -> bytes:
+    """`reader` names a function, as module:name. It is given the content and the arguments, which are JSON."""
     if not content:
         raise WatchbillError("It is empty. Save or export it again.")
     if len(content) > MAX_BYTES:
         raise WatchbillError(f"It is larger than {MAX_BYTES // 2**20} MB. Send the part that matters.")
     # A pipe, because arguments and the environment can be read by other processes.
-    job = json.dumps([found, charset, password]).encode() + b"\n"
+    job = json.dumps([reader, arguments]).encode() + b"\n"
     child = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", "core.documents.child"),
         stdin=asyncio.subprocess.PIPE,

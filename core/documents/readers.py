@@ -13,7 +13,7 @@ _LONGEST_SIDE = 1568
 _LARGEST_PNG_BYTES = 500_000
 
 
-def read(found: Format, content: bytes, charset: str | None, password: str | None) -> bytes:
+def read(content: bytes, found: Format, charset: str | None, password: str | None) -> bytes:
     match found:
         case "image":
             return _picture(content)
@@ -26,9 +26,9 @@ def read(found: Format, content: bytes, charset: str | None, password: str | Non
         case "html":
             text = _page(content, charset)
         case "table":
-            text = tables.from_csv(_text(content, charset))
+            text = tables.from_csv(decode(content, charset))
         case "text":
-            text = _text(content, charset)
+            text = decode(content, charset)
     if len(text) > MAX_CHARACTERS:
         raise WatchbillError(f"It holds more than {MAX_CHARACTERS:,} characters. Send the part that matters.")
     text = re.sub(r"\r\n?", "\n", unicodedata.normalize("NFC", text)).strip("\n").rstrip()
@@ -40,10 +40,10 @@ def _page(content: bytes, charset: str | None) -> str:
 
     if charset or EncodingDetector.find_declared_encoding(content, is_html=True):
         return from_html(content, charset)
-    return from_html(_text(content, None))
+    return from_html(decode(content, None))
 
 
-def _text(content: bytes, charset: str | None) -> str:
+def decode(content: bytes, charset: str | None) -> str:
     from bs4.dammit import UnicodeDammit
 
     # Statistical guessers misread short files, so the order is fixed: a byte-order mark, then these.

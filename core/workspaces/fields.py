@@ -36,6 +36,13 @@ def _address(text: str) -> str:
     return f"{platform.lower()}:{rest.lower() if rest.startswith('#') else rest}"
 
 
+def _variable(text: str) -> str:
+    # The text is not repeated, as it may be the secret itself.
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name := text.removeprefix("${").removesuffix("}")):
+        raise ValueError("this is not a variable's name: write one like GITHUB_TOKEN, and never its value")
+    return name
+
+
 def _duration(value: object) -> timedelta:
     if not isinstance(value, timedelta):
         text = str(value).strip()
@@ -54,6 +61,7 @@ Name = Annotated[str, AfterValidator(_name), _ONE_WORD]
 Glob = Annotated[str, AfterValidator(_glob), _ONE_WORD]
 Address = Annotated[str, AfterValidator(_address), Field(json_schema_extra={"pattern": _ADDRESS})]
 Text = Annotated[str, Field(min_length=1)]
+Variable = Annotated[str, AfterValidator(_variable)]
 Duration = Annotated[timedelta, BeforeValidator(_duration, json_schema_input_type=str)]
 
 

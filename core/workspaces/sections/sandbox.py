@@ -6,15 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from core.workspaces.fields import Section, Text
+from core.workspaces.fields import Section, Text, Variable
 from core.workspaces.problems import quote
-
-
-def _variable(text: str) -> str:
-    # The text is not repeated, as it may be the secret itself.
-    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name := text.removeprefix("${").removesuffix("}")):
-        raise ValueError("this is not a variable's name: write one like GITHUB_TOKEN, and never its value")
-    return name
 
 
 def _url(text: str) -> str:
@@ -40,7 +33,6 @@ def _pattern(text: str) -> str:
     return text
 
 
-_Variable = Annotated[str, AfterValidator(_variable)]
 _Patterns = tuple[Annotated[str, AfterValidator(_pattern)], ...]
 
 
@@ -51,7 +43,7 @@ class Repository(Section):
     """An https:// address, or a path on the bot's machine."""
     branch: Text | None = None
     """Left out, the repository's default."""
-    token: _Variable | None = None
+    token: Variable | None = None
     """The variable that holds an access token, or USER:PASSWORD, to clone with."""
     test: Text | None = None
     """The command that runs its tests. Left out, pytest, npm, go or cargo is chosen by its files."""
@@ -82,7 +74,7 @@ class SandboxKeys(Section):
     """Files that agents may not use, even if they are allowed."""
     sandbox_network: bool = False
     """Whether commands may reach all that the bot's machine can, its own ports and private network too."""
-    secrets: tuple[_Variable, ...] = ()
+    secrets: tuple[Variable, ...] = ()
     """The variables that may be lent to a command, each time with a person's approval."""
     language_servers: dict[Text, LanguageServer] = Field(default_factory=dict)
     """By language id, like go or typescript. Python has one already."""
