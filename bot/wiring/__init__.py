@@ -1,7 +1,7 @@
 """Joins the built-in features to one registry. Wiring opens nothing, and imports nothing heavy."""
 
 from bot.settings import Settings
-from bot.wiring import chat, mcp, memory, plans, recall, sandbox, web, workflows
+from bot.wiring import chat, mcp, memory, plans, recall, sandbox, sources, web, workflows
 from bot.wiring.parts import Parts
 from core import agents, approvals, audit, delegation, questions, status, teams, usage
 from core.chat import COMMAND, Chat
@@ -27,7 +27,7 @@ def wire(parts: Parts) -> None:
     audit.register(registry)
     status.register(registry)
     teams.register(registry, parts.chat)
-    for feature in (mcp, chat, recall, memory, web, sandbox, workflows):
+    for feature in (mcp, chat, recall, memory, web, sandbox, sources, workflows):
         feature.wire(parts)
     plans.wire(parts, engine)
 
