@@ -12,6 +12,8 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from aiohttp import web
+
 from adapters.gateway import Gateway
 from bot.embedded.paths import make_folder
 from bot.http import Check, http_server
@@ -19,6 +21,7 @@ from bot.logs import start_logging
 from bot.platforms import open_workspaces
 from bot.services import open_database, open_models, open_wakeups
 from bot.settings import Settings
+from bot.telemetry import open_traces
 from bot.wiring import discord, slack, wire
 from bot.wiring.parts import Parts
 from core.audit import Audit, record_config
@@ -29,8 +32,10 @@ from core.errors import WatchbillError
 from core.models import ModelOptions, Models
 from core.registry import Registry
 from core.runs import NO_SURFACE, Worker
+from core.runs.spans import Observer, Span, Tag
 from core.secrets import Redactor
 from core.status import PROCESS_PREFIX
+from core.telemetry.metrics import Metrics
 from core.usage import Meter
 from core.workspaces import Workspaces
 
@@ -75,7 +80,8 @@ class App:
     async def run(self) -> None:
         """Until SIGTERM or Ctrl-C, or the end of a terminal chat. A second signal cuts the draining short."""
         quiet = self._roles.seat and self._settings.log_level == "INFO"
-        start_logging("WARNING" if quiet else self._settings.log_level, self._redactor)
+        as_json = self._settings.log_format == "json"
+        start_logging("WARNING" if quiet else self._settings.log_level, self._redactor, as_json=as_json)
         main = asyncio.current_task()
         assert main
 
@@ -87,9 +93,15 @@ class App:
 
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
-        with suppress(asyncio.CancelledError):
-            async with self._stack:
-                await self._serve()
+        try:
+            with suppress(asyncio.CancelledError):
+                async with self._stack:
+                    await self._serve()
+        except WatchbillError as error:
+            if not as_json:
+                raise
+            log.critical("%s", error)
+            sys.exit(1)
 
     async def _serve(self) -> None:
         settings, roles, enter = self._settings, self._roles, self._stack.enter_async_context
@@ -108,7 +120,9 @@ class App:
         registry = parts.registry
         for extend in self._extensions:
             extend(registry)
-        inbox = Inbox(db, workspaces, wakeups, registry.commands, self._redactor)
+        metrics = await enter(Metrics(db, self._surfaces, registry.run_kinds))
+        observe = await self._open_observer(metrics)
+        inbox = Inbox(db, workspaces, wakeups, registry.commands, self._redactor, observe)
         gateways = await self._open_platforms(parts, inbox)
         background = await enter(Background())
 
@@ -130,11 +144,14 @@ class App:
                 slots=settings.slots,
                 lease_seconds=settings.lease_seconds,
                 drain_seconds=1 if roles.seat else settings.drain_seconds,
+                observe=observe,
             )
+            metrics.watch(worker, settings.slots)
             await enter(worker)
         for gateway in gateways:
             await enter(gateway)
         routes = [*registry.routes, *(route for gateway in gateways for route in gateway.routes)]
+        routes.append(web.get("/metrics", metrics.serve))
         checks: list[Check] = [lambda: _database_fault(db), *(gateway.fault for gateway in gateways)]
         port = await enter(http_server(settings.host, settings.port, routes, checks))
         # What start-up built lives as long as the process, so the collector need not walk it again.
@@ -157,6 +174,17 @@ class App:
             names = ", ".join(workspace.name for workspace in workspaces)
             raise WatchbillError(f"There is no workspace {seat.workspace}. Choose from: {names}.")
         return workspaces
+
+    async def _open_observer(self, metrics: Metrics) -> Observer:
+        if (traces := open_traces(self._settings)) is None:
+            return metrics.observe
+        await self._stack.enter_async_context(traces)
+
+        def observe(tag: Tag, span: Span) -> None:
+            metrics.observe(tag, span)
+            traces.observe(tag, span)
+
+        return observe
 
     async def _open_meter(self, workspaces: Workspaces) -> Meter:
         if not self._roles.worker:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from bot.commands import audit, doctor, manifest, mcp, pause, recall, serve, workspaces
+from bot.commands import audit, doctor, manifest, mcp, pause, recall, runs, serve, workspaces
 from core.errors import WatchbillError
 
 
@@ -34,6 +34,7 @@ class _Group(click.Group):
         pause.unpause,
         mcp.mcp,
         audit.audit,
+        runs.runs,
         recall.import_,
         recall.recall,
     ],

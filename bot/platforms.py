@@ -19,4 +19,6 @@ def named_workspace(settings: Settings, name: str) -> Workspace:
     if workspace := workspaces.get(name):
         return workspace
     names = ", ".join(known.name for known in workspaces)
-    raise WatchbillError(f"There is no workspace {name}. Choose from {names}, or run `watchbill init {name}`.")
+    raise WatchbillError(
+        f"There is no workspace {name}. Choose from {names}, or run `watchbill init {name}`."
+    )

@@ -40,7 +40,7 @@ def _filters(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _with_database(work: Callable[["Database"], Awaitable[None]]) -> None:
+def with_database(work: Callable[["Database"], Awaitable[None]]) -> None:
     import asyncio
 
     from bot.services import open_database
@@ -71,7 +71,7 @@ def audit(context: click.Context, /, limit: int, **filters: Any) -> None:
         rows = await latest(db, Filter(**filters), limit)
         click.echo("\n".join(map(line, rows)) or "No entries.")
 
-    _with_database(work)
+    with_database(work)
 
 
 @audit.command()
@@ -84,7 +84,7 @@ def export(**filters: Any) -> None:
         async for row in every(db, Filter(**filters)):
             click.echo(json.dumps(exported(row)))
 
-    _with_database(work)
+    with_database(work)
 
 
 @audit.command()
@@ -104,4 +104,4 @@ def verify(head: str | None) -> None:
         if found.head:
             click.echo(f"Head: {found.head}\nKeep it elsewhere, and pass it as --head next time.")
 
-    _with_database(work)
+    with_database(work)

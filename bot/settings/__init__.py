@@ -14,6 +14,7 @@ from bot.settings.discord import DiscordSettings
 from bot.settings.memory import MemorySettings
 from bot.settings.sandbox import SandboxSettings
 from bot.settings.sources import SourcesSettings
+from bot.settings.telemetry import TelemetrySettings
 from bot.settings.web import WebSettings
 from core.errors import WatchbillError
 from core.models.options import ModelOptions
@@ -21,7 +22,15 @@ from core.models.options import ModelOptions
 DEFAULT_PORT = 8790
 
 
-class Settings(BaseSettings, DiscordSettings, MemorySettings, SandboxSettings, SourcesSettings, WebSettings):
+class Settings(
+    BaseSettings,
+    DiscordSettings,
+    MemorySettings,
+    SandboxSettings,
+    SourcesSettings,
+    TelemetrySettings,
+    WebSettings,
+):
     """A field's variable is `WATCHBILL_` and its name, unless it has an alias."""
 
     model_config = SettingsConfigDict(

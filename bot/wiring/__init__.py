@@ -10,6 +10,7 @@ from core.db import Database
 from core.hooks import Hooks
 from core.models import Models
 from core.secrets import Redactor
+from core.telemetry import command as trace
 from core.workspaces import Workspaces
 
 
@@ -26,6 +27,7 @@ def wire(parts: Parts) -> None:
     usage.register(registry, parts.meter, parts.audit)
     audit.register(registry)
     status.register(registry)
+    trace.register(registry)
     teams.register(registry, parts.chat)
     for feature in (mcp, chat, recall, memory, web, sandbox, sources, workflows):
         feature.wire(parts)

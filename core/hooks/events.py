@@ -63,8 +63,9 @@ class Hooks:
                 run.record(step, True)
                 try:
                     await self._run(hook, thread, occasion.person, occasion.agent, fields)
-                except RefusalError as error:
-                    log.warning("Run %d: a Stop hook failed: %r", run.id, str(error))
+                except RefusalError:
+                    # What it printed may quote the answer.
+                    log.warning("Run %d: the Stop hook at %s failed. Try it by hand.", run.id, _place(hook))
 
     async def _run(
         self, hook: Hook, thread: Thread, person: Person, agent: Agent, fields: Mapping[str, object]

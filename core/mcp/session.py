@@ -252,7 +252,9 @@ class Session:
         ):
             problem = f"It cannot be reached ({str(cause) or type(cause).__name__}). Check its `url`."
         else:
-            problem = f"{self.launch.scrub(str(error))[:300].rstrip('.') or type(error).__name__}."
+            # Once calls have been made, an error may quote one, and this goes to the log.
+            said = "" if self._connected else self.launch.scrub(str(error))[:300].rstrip(".")
+            problem = f"{said or type(error).__name__}."
             if self.launch.entry.transport == "stdio":
                 problem += f" See {self.launch.log}"
         self.problem = self.launch.scrub(problem)

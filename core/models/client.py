@@ -14,6 +14,7 @@ from core.models import dialects, history
 from core.models.anthropic import AnthropicExchange
 from core.models.catalog import priced
 from core.models.chat import ChatExchange
+from core.models.echoes import without_echoes
 from core.models.endpoints import Endpoint, checked
 from core.models.failures import Failure
 from core.models.options import ModelOptions
@@ -167,11 +168,14 @@ class Models:
             else:
                 self._learned[identity] = dialects.lasting(request.exchange.dialect)
                 return completion
+            shown = call.shown
             call.show("")
             if endpoint.api_key:
                 failure.detail = failure.detail.replace(endpoint.api_key, "[key]")
             refused.add(request.content)
-            if corrected := _corrected(model, call.prompt, request, failure, refused):
+            corrected = _corrected(model, call.prompt, request, failure, refused)
+            failure.detail = without_echoes(failure.detail, call.prompt, shown)
+            if corrected:
                 log.warning("Adjusting the request to %s, which said: %s", model.model, failure.detail)
                 request = corrected
                 continue

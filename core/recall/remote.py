@@ -48,8 +48,9 @@ class RemoteModel:
         if response.is_server_error or response.status_code == httpx.codes.TOO_MANY_REQUESTS:
             raise UnavailableError(f"{where} answered {response.status_code}.")
         if not response.is_success:
+            # Its complaint may quote the texts.
             raise WatchbillError(
-                f"{where} answered {response.status_code}: {response.text[:300]} Check WATCHBILL_EMBEDDER."
+                f"{where} answered {response.status_code}. Check WATCHBILL_EMBEDDER and its key."
             )
         try:
             items = _Answer.model_validate_json(response.content).data

@@ -159,8 +159,9 @@ class Worker:
     async def _carry(self, run: Run, row: Row) -> None:
         with working_on(run.tag):
             if row["crashed"]:
-                run.mark("crash", row["due_since"] - self._lease, "failed")
-            run.mark("queue", row["due_since"])
+                run.mark("crash", row["due_since"], "failed")
+            else:
+                run.mark("queue", row["due_since"])
             await self._attempt(run, row)
 
     async def _attempt(self, run: Run, row: Row) -> None:
