@@ -122,7 +122,9 @@ class App:
             extend(registry)
         metrics = await enter(Metrics(db, self._surfaces, registry.run_kinds))
         observe = await self._open_observer(metrics)
-        inbox = Inbox(db, workspaces, wakeups, registry.commands, self._redactor, observe)
+        inbox = Inbox(
+            db, workspaces, wakeups, registry.commands, self._redactor, observe, registry.overhearer
+        )
         gateways = await self._open_platforms(parts, inbox)
         background = await enter(Background())
 

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from aiohttp.web import RouteDef
 
-from core.chat import Attachment, Person, Thread
+from core.chat import Attachment, Overhearer, Person, Thread
 from core.commands import Command, CommandTable
 from core.db import Sql
 from core.erasure import Erasure
@@ -151,6 +151,7 @@ class Registry:
     reply_filters: list[ReplyFilter] = field(default_factory=list)
     outcome_filters: list[OutcomeFilter] = field(default_factory=list)
     attachment_reader: AttachmentReader | None = None
+    overhearer: Overhearer | None = None
     memory: MemoryProvider = field(init=False, repr=False, compare=False)
     answer_checks: list[AnswerCheck] = field(default_factory=list)
     implicit_tools: list[ImplicitTools] = field(default_factory=list)

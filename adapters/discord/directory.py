@@ -14,6 +14,7 @@ from core.concurrency import KeyedLocks, together
 from core.errors import WatchbillError
 
 DM, CATEGORY, PRIVATE_THREAD = 1, 4, 12
+_TEXT = (0, 5)
 _THREADS = (10, 11, PRIVATE_THREAD)
 _STALE = timedelta(seconds=30)
 _MEMBER_SECONDS = 10
@@ -97,6 +98,25 @@ class Directory:
         ):
             self.note_place(info)
         return self._places.get(channel_id)
+
+    async def find(self, id_or_name: str) -> Place | None:
+        """A name begins with #."""
+        if not id_or_name.startswith("#"):
+            return await self.place(id_or_name)
+        found = [
+            channel_id
+            for server in await self.served()
+            for channel_id, info in server.channels.items()
+            if info["type"] in _TEXT and info["name"] == id_or_name[1:]
+        ]
+        if len(found) > 1:
+            raise WatchbillError(f"Several Discord channels are named {id_or_name}. Use the id of one.")
+        return await self.place(found[0]) if found else None
+
+    async def direct_channel(self, user_id: str) -> str:
+        return self.note_place(
+            await self._api.call("POST", "/users/@me/channels", {"recipient_id": user_id})
+        ).id
 
     def knows(self, channel_id: str) -> bool:
         return channel_id in self._places

@@ -22,5 +22,5 @@ def place(conversation_key: str) -> tuple[str, str | None]:
 
     A DM and a private thread are channels with no threads in them, so nothing of theirs can reach a parent.
     """
-    _, channel, root = conversation_key.split(":")
+    _, channel, root, *_ = conversation_key.split(":")
     return channel, root or None

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from adapters.discord import keys
-from adapters.discord.api import Api
+from adapters.discord.api import Api, Json
 from adapters.discord.directory import Directory
 from adapters.discord.history import History
 from adapters.discord.sender import MessageSender
 from adapters.discord.threads import Threads
 from adapters.discord.whispers import Whispers
-from core.chat import Attachment, Card, Delivery, Excerpt, Message, Person, Reply
+from core.chat import Attachment, Card, Channel, Delivery, Excerpt, Message, Person, Reply
 from core.runs import Origin
 from core.secrets import Redactor
 
@@ -30,6 +30,20 @@ class DiscordSurface:
 
     def sender(self, delivery: Delivery) -> MessageSender:
         return MessageSender(self.api, self.directory, self.threads, delivery)
+
+    async def open_thread(self, origin: Origin, receipt: Json) -> str:
+        first = receipt["parts"][0]
+        place = await self.directory.place(first["channel_id"])
+        conversation = place.conversation(first["message_id"]) if place else origin.conversation
+        await self.threads.target(conversation)
+        return conversation
+
+    async def find_channel(self, origin: Origin) -> Channel | None:
+        place = await self.directory.find(origin.audience.partition(":")[2])
+        return await self.directory.channel(place, fresh=True) if place else None
+
+    async def direct_channel(self, person: str) -> str:
+        return keys.key(await self.directory.direct_channel(keys.discord_id(person)))
 
     async def tell(self, origin: Origin, output: Reply | Card | None, route: str | None = None) -> None:
         if output:

@@ -63,7 +63,8 @@ class Threads:
                     raise WatchbillError(
                         await self.lacking(channel) or "The conversation's first message was deleted."
                     )
-                title = _title(self._redactor.redact(first["content"]))
+                heading = next((embed.get("title", "") for embed in first.get("embeds", ())), "")
+                title = _title(self._redactor.redact(first["content"] or heading.replace("\\", "")))
             return await self._open(channel, root, title, before)
 
     async def _open(self, channel: str, root: str, title: str, before: Checkpoint | None) -> Target:

@@ -83,7 +83,7 @@ class Whispers:
                 # A button works only in the channel that it is about.
                 bodies = [body | {"components": []} for body in bodies]
                 bodies[-1]["content"] += f"\n-# About your request in <#{channel}>"
-                channel = (await self._api.call("POST", "/users/@me/channels", {"recipient_id": user}))["id"]
+                channel = await self._directory.direct_channel(user)
             for body in bodies:
                 await self._api.call("POST", MESSAGES, body, channel_id=channel)
         except RefusedError as error:

@@ -144,6 +144,17 @@ class Directory:
             self._channels[channel_id] = channel, looked_up
         return channel
 
+    async def fresh_channel(self, channel_id: str) -> Channel | None:
+        """Waits for Slack. None if the bot cannot see it."""
+        try:
+            return self._remember_channel(
+                (await self._api.call("conversations.info", channel=channel_id))["channel"]
+            )
+        except RefusedError as error:
+            if error.code != "channel_not_found":
+                raise
+            return None
+
     def forget_channel(self, channel_id: str) -> None:
         self._channels.pop(channel_id, None)
 

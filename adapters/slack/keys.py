@@ -19,7 +19,7 @@ def conversation(channel: str, thread_ts: str | None) -> str:
 
 def place(conversation_key: str) -> tuple[str, str | None]:
     """The channel and the thread. A slash command has no thread."""
-    _, channel, thread_ts = conversation_key.split(":")
+    _, channel, thread_ts, *_ = conversation_key.split(":")
     return channel, thread_ts or None
 
 

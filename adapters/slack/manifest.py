@@ -16,6 +16,7 @@ SCOPES = {
     "groups:read": "Know a private channel's name, and whether it is shared",
     "im:history": "Hear and read direct messages",
     "im:read": "List direct messages for a catch-up",
+    "im:write": "Tell a trigger's owner that it has been paused",
     "mpim:history": "Hear and read group messages",
     "mpim:read": "List group messages for a catch-up",
     "reactions:read": "Record thumbs up and down",

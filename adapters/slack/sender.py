@@ -125,7 +125,8 @@ class MessageSender:
         )
 
     def _can_stream(self) -> bool:
-        has_recipient = self._thread_ts and not keys.is_bot(self._delivery.origin.requester)
+        requester = self._delivery.origin.requester
+        has_recipient = self._thread_ts and keys.slack_id(requester) and not keys.is_bot(requester)
         methods = ("chat.startStream", "chat.stopStream")
         return bool(has_recipient) and all(map(self._api.allowance.share_left, methods))
 

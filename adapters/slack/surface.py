@@ -16,7 +16,19 @@ from adapters.slack.history import History
 from adapters.slack.markdown import disarm
 from adapters.slack.messages import link_to
 from adapters.slack.sender import MessageSender
-from core.chat import Attachment, Card, Delivery, Excerpt, File, Message, Output, Person, Reply, Section
+from core.chat import (
+    Attachment,
+    Card,
+    Channel,
+    Delivery,
+    Excerpt,
+    File,
+    Message,
+    Output,
+    Person,
+    Reply,
+    Section,
+)
 from core.errors import WatchbillError
 from core.runs import Origin
 
@@ -51,6 +63,19 @@ class SlackSurface:
 
     def sender(self, delivery: Delivery) -> _Sender:
         return _Sender(self._api, delivery)
+
+    async def open_thread(self, origin: Origin, receipt: Json) -> str:
+        return keys.conversation(keys.slack_id(origin.audience), receipt["parts"][0]["ts"])
+
+    async def find_channel(self, origin: Origin) -> Channel | None:
+        wanted = keys.slack_id(origin.audience)
+        if wanted.startswith("#"):
+            return next((c for c in await self._directory.joined_channels() if c.name == wanted[1:]), None)
+        return await self._directory.fresh_channel(wanted)
+
+    async def direct_channel(self, person: str) -> str:
+        answer = await self._api.call("conversations.open", users=keys.slack_id(person))
+        return keys.key(answer["channel"]["id"])
 
     async def tell(self, origin: Origin, output: Reply | Card | None, route: str | None = None) -> None:
         if output is None or route == HOME or keys.is_bot(origin.requester):

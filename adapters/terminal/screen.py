@@ -6,8 +6,9 @@ import sys
 import termios
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -17,7 +18,7 @@ from rich.segment import SegmentLines
 from rich.spinner import Spinner
 from rich.text import Text
 
-from core.chat import Attachment, Card, Delivery, Excerpt, File, Message, Output, Person, Reply
+from core.chat import Attachment, Card, Channel, Delivery, Excerpt, File, Message, Output, Person, Reply
 from core.errors import WatchbillError
 from core.runs import Origin
 
@@ -103,6 +104,25 @@ class Screen:
         title, body = inert(output.title), inert("\n".join(filter(None, lines)))
         return Panel(Text(body), title=Text(title), title_align="left") if fancy else Text(f"{title}\n{body}")
 
+    @property
+    def channel_key(self) -> str:
+        return self.name.rpartition("/")[0]
+
+    def channel(self, workspace: str) -> Channel:
+        key = self.channel_key
+        return Channel(key, self.name, key, datetime.now(UTC), None, "direct", workspace)
+
+    async def open_thread(self, origin: Origin, receipt: dict[str, Any]) -> str:
+        name = receipt["shown"][:6]
+        self.note(f"To reply to that, in the workspace {origin.workspace}: /new {name}")
+        return f"{self.name}:{name}"
+
+    async def find_channel(self, origin: Origin) -> Channel | None:
+        return self.channel(origin.workspace)
+
+    async def direct_channel(self, person: str) -> str:
+        return self.channel_key
+
     async def tell(self, origin: Origin, output: Reply | Card | None, route: str | None = None) -> None:
         if output:
             self.print("notice", output)
@@ -144,7 +164,7 @@ class _Sender:
         self._delivery = delivery
 
     async def show(self, output: Output | None, *, final: bool) -> bool:
-        self._delivery.receipt["shown"] = True
+        self._delivery.receipt["shown"] = self._delivery.mark
         await self._delivery.checkpoint()
         if isinstance(output, File):
             path = await asyncio.to_thread(_save, self._screen.files / self._delivery.mark[:10], output)

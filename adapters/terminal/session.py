@@ -64,9 +64,8 @@ class Session:
         self._inbox = inbox
         self._screen = screen
         self._seat = seat
-        self._channel_key = screen.name.rpartition("/")[0]
         conversation = f"{screen.name}:{seat.thread or ''}"
-        self._origin = Origin(seat.workspace, self._channel_key, screen.name, conversation, screen.user.key)
+        self._origin = Origin(seat.workspace, screen.channel_key, screen.name, conversation, screen.user.key)
         self._busy = False
         self._stopping: asyncio.Task[None] | None = None
 
@@ -147,8 +146,7 @@ class Session:
         return None
 
     def _channel(self) -> Channel:
-        key = self._channel_key
-        return Channel(key, self._screen.name, key, datetime.now(UTC), None, "direct", self._seat.workspace)
+        return self._screen.channel(self._seat.workspace)
 
     async def _command(self, line: str, values: dict[str, str] | None = None) -> None:
         origin = self._origin

@@ -46,9 +46,17 @@ def check() -> None:
     from bot.settings import load_settings
     from core.workflows import agent_problems
 
-    workspaces = open_workspaces(load_settings())
+    settings = load_settings()
+    workspaces = open_workspaces(settings)
     root = workspaces.root
     unknown = [p for w in workspaces for file in w.workflows.values() for p in agent_problems(w, file)]
+    if any(workspace.config.triggers for workspace in workspaces):
+        import asyncio
+
+        from bot.wiring import offline_registry
+        from core import triggers
+
+        unknown += asyncio.run(triggers.problems(offline_registry(settings, workspaces), workspaces))
     if problems := dict.fromkeys([*workspaces.problems, *unknown]):
         for problem in problems:
             click.echo(str(problem))
@@ -63,6 +71,7 @@ def check() -> None:
         click.echo(f"  channels: {', '.join(channels) or 'none yet'}")
         extras: dict[str, list[str]] = {
             "workflows": list(workspace.workflows),
+            "triggers": list(workspace.config.triggers),
             "skills": list(workspace.skills),
             "MCP servers": [name for name, server in workspace.mcp_servers.items() if server.enabled],
             "hooks": list(dict.fromkeys(hook.event for hook in workspace.hooks)),

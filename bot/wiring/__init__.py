@@ -1,7 +1,7 @@
 """Joins the built-in features to one registry. Wiring opens nothing, and imports nothing heavy."""
 
 from bot.settings import Settings
-from bot.wiring import chat, mcp, memory, plans, recall, sandbox, sources, web, workflows
+from bot.wiring import chat, mcp, memory, plans, recall, sandbox, sources, triggers, web, workflows
 from bot.wiring.parts import Parts
 from core import agents, approvals, audit, delegation, questions, status, teams, usage
 from core.chat import COMMAND, Chat
@@ -9,6 +9,7 @@ from core.commands import CommandKind, CommandTable
 from core.db import Database
 from core.hooks import Hooks
 from core.models import Models
+from core.registry import Registry
 from core.secrets import Redactor
 from core.telemetry import command as trace
 from core.workspaces import Workspaces
@@ -32,10 +33,16 @@ def wire(parts: Parts) -> None:
     for feature in (mcp, chat, recall, memory, web, sandbox, sources, workflows):
         feature.wire(parts)
     plans.wire(parts, engine)
+    triggers.wire(parts, engine)
+
+
+def offline_registry(settings: Settings, workspaces: Workspaces) -> Registry:
+    """For asking what there is. It has no database, model or platform."""
+    nowhere = Chat({}, workspaces)
+    parts = Parts(settings, Database(""), nowhere, usage.Meter(Models({})), audit.Audit(Redactor()))
+    wire(parts)
+    return parts.registry
 
 
 def built_in_commands(settings: Settings) -> CommandTable:
-    nowhere = Chat({}, Workspaces(settings.workspaces))
-    parts = Parts(settings, Database(""), nowhere, usage.Meter(Models({})), audit.Audit(Redactor()))
-    wire(parts)
-    return parts.registry.commands
+    return offline_registry(settings, Workspaces(settings.workspaces)).commands

@@ -29,6 +29,7 @@ def wire(parts: Parts) -> None:
         Command("forget", "Erase this thread, or yourself", forget, "[me]"),
     ):
         registry.add_command(command)
+    scheduler = parts.shared.scheduler = Scheduler(parts.db, registry.schedule_sources)
     nightly = NightlyKind(workspaces, registry.erasers)
     registry.add_run_kind(NIGHTLY, nightly)
     registry.add_run_kind(SUMMARY, SummaryKind(workspaces, parts.meter))
@@ -40,7 +41,7 @@ def wire(parts: Parts) -> None:
     @asynccontextmanager
     async def service() -> AsyncIterator[None]:
         await follow_settings(parts.db, workspaces)
-        async with Scheduler(parts.db, registry.schedule_sources):
+        async with scheduler:
             yield
 
     parts.worker_services.append(service)

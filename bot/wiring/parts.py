@@ -11,6 +11,7 @@ from core.db import Database
 from core.findings import Finding
 from core.recall import Recall
 from core.registry import Registry
+from core.runs import Scheduler
 from core.usage import Meter
 
 
@@ -19,6 +20,7 @@ class Shared:
     """What one feature's wiring leaves for those that are wired after it."""
 
     recall: Recall = field(init=False)
+    scheduler: Scheduler = field(init=False)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ gets a turn of its own. Its key makes it arrive once.
 
 from dataclasses import asdict
 
-from core.agents.history import NOTICE_SPEAKER
+from core.agents.history import LENGTH, NOTICE_SPEAKER
 from core.chat import TURN, Request
 from core.db import Sql, as_json, sql
 from core.registry import Seen
@@ -16,20 +16,25 @@ from core.runs import store as runs
 
 def announce(key: str, origin: Origin, budget: Budget, headline: str, data: str) -> list[Sql]:
     """`headline` is ours, and `data` is shown to the model as data."""
-    message = sql(
-        """INSERT INTO messages (workspace, audience, conversation, platform_id, role, speaker, speaker_name,
-                                 text, seen, run_key)
+    request = Request(key, addressed=False, starts_thread=False)
+    turn = NewRun(key, TURN, origin, request, origin.conversation, budget=budget)
+    return [keep(key, origin, headline, data), runs.start(turn)]
+
+
+def keep(key: str, origin: Origin, headline: str, data: str, *, taken_in: bool = False) -> Sql:
+    """The message alone. `taken_in` is for news that the run with this key has answered already."""
+    return sql(
+        f"""INSERT INTO messages (workspace, audience, conversation, platform_id, role, speaker, speaker_name,
+                                 text, seen, run_key, position)
         VALUES (%(workspace)s, %(audience)s, %(conversation)s, %(key)s, 'user', %(speaker)s, 'Watchbill',
-                %(headline)s, %(seen)s, %(key)s)
+                %(headline)s, %(seen)s, %(key)s, {LENGTH if taken_in else "NULL"})
         ON CONFLICT DO NOTHING""",
         **asdict(origin),
         key=key,
         speaker=NOTICE_SPEAKER,
         headline=headline,
-        seen=as_json(Seen(data)),
+        seen=as_json(Seen(data)) if data else None,
     )
-    request = Request(key, addressed=False, starts_thread=False)
-    return [message, runs.start(NewRun(key, TURN, origin, request, origin.conversation, budget=budget))]
 
 
 def withdraw(key: str, origin: Origin) -> Sql:

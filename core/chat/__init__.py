@@ -1,6 +1,6 @@
 """Conversations in neutral terms: what comes in, what goes out, and what adapters must provide."""
 
-from core.chat.inbox import COMMAND, DASHBOARD, TURN, Inbox
+from core.chat.inbox import COMMAND, DASHBOARD, TURN, Inbox, Overhearer
 from core.chat.inputs import (
     WORKSPACE_PREFIX,
     Attachment,
@@ -11,6 +11,7 @@ from core.chat.inputs import (
     Person,
     Request,
     Visibility,
+    apart,
     top_of,
 )
 from core.chat.outbox import Live, Outbox
@@ -39,6 +40,7 @@ __all__ = [
     "Message",
     "Outbox",
     "Output",
+    "Overhearer",
     "Person",
     "Reply",
     "Request",
@@ -50,5 +52,6 @@ __all__ = [
     "Thread",
     "Tile",
     "Visibility",
+    "apart",
     "top_of",
 ]

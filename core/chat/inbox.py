@@ -36,6 +36,16 @@ class Commands(Protocol):
     def suggest(self, workspace: Workspace, name: str, typed: str) -> list[str]: ...
 
 
+class Overhearer(Protocol):
+    """Is shown the messages that ask the bot nothing and begin a thread."""
+
+    def question(self, workspace: Workspace, message: Message) -> Sql:
+        """Sent with the statements that store the message, so it costs no round trip."""
+
+    async def runs_for(self, workspace: Workspace, message: Message, answer: Sequence[Row]) -> list[NewRun]:
+        """May be asked again about the same message."""
+
+
 class Inbox:
     def __init__(
         self,
@@ -45,6 +55,7 @@ class Inbox:
         commands: Commands,
         redactor: Redactor,
         observe: Observer = unobserved,
+        overhearer: Overhearer | None = None,
     ) -> None:
         self._db = db
         self._workspaces = workspaces
@@ -53,6 +64,7 @@ class Inbox:
         self._commands = commands
         self._redactor = redactor
         self._observe = observe
+        self._overhearer = overhearer
 
     async def receive(self, message: Message) -> bool:
         """True if this call started a turn. A secret in the message is never stored, so no model sees it."""
@@ -71,8 +83,13 @@ class Inbox:
                 return await self._start_turn(workspace, alert)
         elif message.addressed or await self._follows_up(workspace, message):
             return await self._start_turn(workspace, message)
-        heard = store.add_message(workspace.name, message, aside=human)
-        await self._db.batch(*store.note_channel(channel), heard)
+        heard = [*store.note_channel(channel), store.add_message(workspace.name, message, aside=human)]
+        if self._overhearer and message.starts_thread:
+            answer = await self._db.rows(*heard, self._overhearer.question(workspace, message))
+            for run in await self._overhearer.runs_for(workspace, message, answer):
+                await self._start(run)
+        else:
+            await self._db.batch(*heard)
         return False
 
     async def _start_turn(self, workspace: Workspace, message: Message) -> bool:

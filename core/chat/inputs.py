@@ -15,6 +15,11 @@ def top_of(channel: str) -> str:
     return f"{channel}:"
 
 
+def apart(conversation: str, name: str) -> str:
+    """A conversation that shows in the same place as another, and shares none of its history, grants or files."""
+    return f"{conversation}:{name}"
+
+
 @dataclass(frozen=True)
 class Channel:
     key: str

@@ -65,6 +65,12 @@ class Outbox:
         entry.delivered = True
         self._stage(slot)
 
+    async def open_thread(self, slot: str, output: Reply | Card) -> str:
+        """For a run outside any thread: post the first message of a new one, and return its conversation."""
+        await self.send(slot, output)
+        await self._run.checkpoint()
+        return await self._surface.open_thread(self._run.origin, self._entries[slot].receipt)
+
     async def close(self, slot: str, card: Card) -> None:
         """The last state of a card. If the platform refuses the edit, it is posted instead of failing the run."""
         if not self.has(f"{slot}:closed"):

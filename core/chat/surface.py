@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Protocol, runtime_checkable
 
-from core.chat.inputs import Attachment, Excerpt, Message, Person
+from core.chat.inputs import Attachment, Channel, Excerpt, Message, Person
 from core.chat.outputs import Card, Output, Reply, Section
 from core.runs import Origin
 
@@ -46,6 +46,15 @@ class Surface(Protocol):
     def name(self) -> str: ...
 
     def sender(self, delivery: Delivery) -> Sender: ...
+
+    async def open_thread(self, origin: Origin, receipt: dict[str, Any]) -> str:
+        """The conversation of replies to what was sent outside any thread. Safe to repeat."""
+
+    async def find_channel(self, origin: Origin) -> Channel | None:
+        """The origin's audience, which may also be PLATFORM:#name. None if the bot cannot see it."""
+
+    async def direct_channel(self, person: str) -> str:
+        """The key of the bot's direct messages with someone."""
 
     async def tell(self, origin: Origin, output: Reply | Card | None, route: str | None = None) -> None:
         """Show something to the requester alone. `route` is a command's `reply_route`.

@@ -149,6 +149,13 @@ class Chat:
     workspaces: Workspaces
     redactor: Redactor = field(default_factory=Redactor)
 
+    def surface_of(self, channel: str) -> str | None:
+        """The name of this process's surface that reaches a channel, if it has one."""
+        for name in self.surfaces:
+            if name == channel.partition(":")[0] or name.startswith((f"{channel}@", f"{channel}/")):
+                return name
+        return None
+
     async def open(self, run: Run) -> Thread:
         surface = self.surfaces[run.origin.surface]
         outbox = Outbox(run, surface)

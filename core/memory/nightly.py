@@ -17,8 +17,9 @@ NIGHTLY = "nightly"
 _AT = timedelta(hours=3)
 
 
-def last_night(now: datetime) -> datetime:
-    return (now.astimezone(UTC) - _AT).replace(hour=0, minute=0, second=0, microsecond=0) + _AT
+def next_night(after: datetime) -> datetime:
+    midnight = (after.astimezone(UTC) - _AT).replace(hour=0, minute=0, second=0, microsecond=0)
+    return midnight + timedelta(days=1) + _AT
 
 
 def _nobody(workspace: str, audience: str = "") -> Origin:
@@ -32,7 +33,7 @@ class NightlyKind:
 
     async def schedules(self) -> list[Schedule]:
         return [
-            Schedule(NewRun(f"{NIGHTLY}:{workspace.name}", NIGHTLY, _nobody(workspace.name), {}), last_night)
+            Schedule(NewRun(f"{NIGHTLY}:{workspace.name}", NIGHTLY, _nobody(workspace.name), {}), next_night)
             for workspace in self.workspaces
         ]
 

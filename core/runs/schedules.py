@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Self
 
-from core.concurrency import Background
-from core.db import Database, DatabaseDownError, sql
+from core.concurrency import Background, wait_for
+from core.db import Database, DatabaseDownError, Sql, sql
 from core.runs import store
 from core.runs.types import NewRun
 
@@ -21,19 +21,22 @@ LOOK_SECONDS = 20
 class Schedule:
     run: NewRun
     """Its key names the schedule."""
-    latest_slot: Callable[[datetime], datetime]
-    """The last slot at or before a moment. Only that one fires, so downtime brings one catch-up."""
+    next_slot: Callable[[datetime], datetime | None]
+    """The first slot after a moment. All that have passed share one run, so downtime brings one catch-up."""
+    since: datetime | None = None
+    """No earlier slot fires. Left out, it is when the schedule is first seen."""
 
 
 ScheduleSource = Callable[[], Awaitable[Iterable[Schedule]]]
 
 
 class Scheduler:
-    """Starts due runs while its block is open. Slots from before a schedule was first seen never fire."""
+    """Starts due runs while its block is open. It sleeps until the next slot, or until it is time to look again."""
 
     def __init__(self, db: Database, sources: Sequence[ScheduleSource]) -> None:
         self._db = db
         self._sources = sources
+        self._changed = asyncio.Event()
         self._background = Background()
 
     async def __aenter__(self) -> Self:
@@ -43,36 +46,54 @@ class Scheduler:
     async def __aexit__(self, *_: object) -> None:
         await self._background.__aexit__()
 
+    def look_again(self) -> None:
+        """After a schedule has changed. Other replicas find out at their next look."""
+        self._changed.set()
+
     async def _keep_looking(self) -> None:
         while True:
+            self._changed.clear()
+            seconds: float = LOOK_SECONDS
             try:
-                await self.start_due()
+                seconds = await self._start_due()
             except DatabaseDownError as error:
                 log.warning("Cannot look for recurring runs: %s", error)
             except Exception:
                 log.exception("Cannot look for recurring runs")
-            await asyncio.sleep(LOOK_SECONDS)
+            await wait_for(self._changed, seconds)
 
-    async def start_due(self) -> None:
+    async def _start_due(self) -> float:
+        """Returns the seconds until the next look."""
         schedules = {schedule.run.key: schedule for source in self._sources for schedule in await source()}
+        keys = sorted(schedules)
         known = await self._db.rows(
             sql(
-                "INSERT INTO schedules (key) SELECT unnest(%(keys)s::text[]) ON CONFLICT DO NOTHING",
-                keys=sorted(schedules),
+                """INSERT INTO schedules SELECT key, coalesce(since, now())
+                FROM unnest(%(keys)s::text[], %(since)s::timestamptz[]) AS given (key, since)
+                ON CONFLICT DO NOTHING""",
+                keys=keys,
+                since=[schedules[key].since for key in keys],
             ),
-            sql(
-                "SELECT key, served_until, now() FROM schedules WHERE key = ANY(%(keys)s)", keys=[*schedules]
-            ),
+            sql("SELECT key, served_until, now() FROM schedules WHERE key = ANY(%(keys)s)", keys=keys),
         )
+        seconds: float = LOOK_SECONDS
         for row in known:
-            schedule = schedules[row["key"]]
-            slot = schedule.latest_slot(row["now"]).astimezone(UTC)
-            if slot > row["served_until"]:
-                await self._db.batch(
-                    store.start(replace(schedule.run, key=f"{row['key']}@{slot.isoformat()}")),
-                    sql(
-                        "UPDATE schedules SET served_until = greatest(served_until, %(slot)s) WHERE key = %(key)s",
-                        key=row["key"],
-                        slot=slot,
-                    ),
-                )
+            schedule, served, now = schedules[row["key"]], row["served_until"], row["now"]
+            slot = schedule.next_slot(max(served, schedule.since or served))
+            if slot and slot <= now:
+                run = replace(schedule.run, key=f"{row['key']}@{slot.astimezone(UTC).isoformat()}")
+                await self._db.batch(store.start(run), _serve(row["key"], served, now))
+                slot = schedule.next_slot(now)
+            if slot:
+                seconds = min(seconds, (slot - now).total_seconds())
+        return seconds
+
+
+def _serve(key: str, served: datetime, now: datetime) -> Sql:
+    """Only the replica that fires the slot moves the mark: a slower one could pass over the next slot."""
+    return sql(
+        "UPDATE schedules SET served_until = %(now)s WHERE key = %(key)s AND served_until = %(served)s",
+        key=key,
+        served=served,
+        now=now,
+    )

@@ -14,10 +14,10 @@ class Lender:
     variables: Callable[[], Mapping[str, str]]
     redactor: Redactor
 
-    async def learn(self, workspace: Workspace) -> Mapping[str, str]:
+    async def learn(self, workspace: Workspace, *more: str) -> Mapping[str, str]:
         """Have all that it names redacted here: a command on another worker may have left one in a file."""
         config = workspace.config
-        names = {*config.secrets, *(r.token for r in config.repositories.values() if r.token)}
+        names = {*more, *config.secrets, *(r.token for r in config.repositories.values() if r.token)}
         known = await asyncio.to_thread(self.variables) if names else {}
         values = {
             name: known.get(name, "").strip() for name in names if workspace.allowance.allows_variable(name)
@@ -28,13 +28,18 @@ class Lender:
 
     async def lend(self, workspace: Workspace, names: Iterable[str]) -> dict[str, str]:
         values = await self.learn(workspace)
-        for name in names:
-            if name not in values:
-                raise WatchbillError(f"The operator's policy does not let this workspace use {name}.")
-            if not values[name]:
-                raise WatchbillError(
-                    f"{name} is not set. The operator can set it in the environment or in .env."
-                )
-            if len(values[name]) < SHORTEST_VALUE:
-                raise WatchbillError(f"{name} is too short to be kept out of output: it needs 8 characters.")
-        return {name: values[name] for name in names}
+        return {name: _usable(values, name) for name in names}
+
+    async def value(self, workspace: Workspace, name: str) -> str:
+        """For Watchbill's own use on the workspace's behalf, so it need not be among those for commands."""
+        return _usable(await self.learn(workspace, name), name)
+
+
+def _usable(values: Mapping[str, str], name: str) -> str:
+    if name not in values:
+        raise WatchbillError(f"The operator's policy does not let this workspace use {name}.")
+    if not values[name]:
+        raise WatchbillError(f"{name} is not set. The operator can set it in the environment or in .env.")
+    if len(values[name]) < SHORTEST_VALUE:
+        raise WatchbillError(f"{name} is too short to be kept out of output: it needs 8 characters.")
+    return values[name]

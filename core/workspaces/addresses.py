@@ -17,7 +17,8 @@ def read_config(path: Path, platforms: Mapping[str, str] | None) -> Document[Wor
         document.problem((*place, index), *fault)
         for place, addresses in _lists(document.value)
         for index, address in enumerate(addresses)
-        if platforms and (fault := _fault(address, platforms, is_channel=place == ("channels",)))
+        if platforms
+        and (fault := _fault(address, platforms, is_channel=place[-1] in ("channels", "channel")))
     ]
     if problems:
         raise BrokenFile(*problems[:MAX_PROBLEMS])
@@ -33,6 +34,9 @@ def _lists(config: WorkspaceConfig) -> Iterator[tuple[Place, tuple[str, ...]]]:
     for index, rule in enumerate(config.rules):
         yield ("rules", index, "requesters"), rule.requesters
         yield ("rules", index, "approvers"), rule.approvers
+    for name, trigger in config.triggers.items():
+        yield ("triggers", name, "channel"), (trigger.channel,)
+        yield ("triggers", name, "owner"), (trigger.owner,) if trigger.owner else ()
 
 
 def _fault(address: str, platforms: Mapping[str, str], *, is_channel: bool) -> tuple[str, str] | None:

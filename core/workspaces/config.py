@@ -13,6 +13,7 @@ from core.workspaces.sections.memory import MemoryKeys
 from core.workspaces.sections.recall import RecallKeys
 from core.workspaces.sections.sandbox import SandboxKeys
 from core.workspaces.sections.teams import TeamKeys
+from core.workspaces.sections.triggers import TriggerKeys
 from core.workspaces.sections.web import WebKeys
 from core.workspaces.servers import Servers
 
@@ -162,7 +163,9 @@ class Mcp(Section):
     """Servers by name. Each replaces one of the same name from another file."""
 
 
-class WorkspaceConfig(AccessKeys, DelegationKeys, MemoryKeys, RecallKeys, SandboxKeys, TeamKeys, WebKeys):
+class WorkspaceConfig(
+    AccessKeys, DelegationKeys, MemoryKeys, RecallKeys, SandboxKeys, TeamKeys, TriggerKeys, WebKeys
+):
     """A workspace's settings: its workspace.yaml."""
 
     description: str = ""

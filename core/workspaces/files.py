@@ -86,7 +86,7 @@ def _validate(path: Path, node: Node | None, model: type[M]) -> Document[M]:
         value = model.model_validate({} if data is None else data)
     except ValidationError as error:
         problems += [
-            Problem(path, _line(reading.lines, detail["loc"]), *_explain(detail))
+            Problem(path, _line(reading.lines, detail["loc"]), *explain(detail))
             for detail in error.errors()
             if not any(detail["loc"][:end] in reading.reported for end in range(len(detail["loc"]) + 1))
         ]
@@ -105,7 +105,7 @@ def _line(lines: Mapping[Place, int], place: Place) -> int:
     return next((lines[place[:end]] for end in range(len(place), 0, -1) if place[:end] in lines), 1)
 
 
-def _explain(detail: ErrorDetails) -> tuple[str, str]:
+def explain(detail: ErrorDetails) -> tuple[str, str]:
     where = label(detail["loc"])
     if detail["type"] in _WORDING:
         cause, cure = _WORDING[detail["type"]]

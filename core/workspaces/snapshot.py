@@ -230,6 +230,7 @@ class _Builder:
             hooks_problem=shared.hooks_problem or own.hooks_problem,
             workflows=dict(sorted((shared.workflows | own.workflows).items())),
             skills=dict(sorted((shared.skills | own.skills).items())),
+            config_file=document,
             file_digests=digests,
         )
 

@@ -68,6 +68,8 @@ class Workspace:
     workflows: Mapping[str, Document[Workflow]] = field(default_factory=dict, compare=False)
     """Compared through `file_digests`, since moving a line changes nothing."""
     skills: Mapping[str, Skill] = field(default_factory=dict)
+    config_file: Document[WorkspaceConfig] | None = field(default=None, compare=False)
+    """For the lines of faults that only a feature can find."""
     file_digests: Mapping[str, str] = field(default_factory=dict)
     """Of the versions in use, by path within the workspace, `_global/PATH`, or `policy`."""
 

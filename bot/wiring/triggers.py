@@ -1,0 +1,34 @@
+"""Joins triggers."""
+
+from bot.settings import variables
+from bot.wiring.parts import Parts
+from core import triggers
+from core.agents import Engine
+from core.errors import WatchbillError
+from core.findings import Finding
+from core.secrets.lending import Lender
+
+
+def wire(parts: Parts, engine: Engine) -> None:
+    scheduler, lender = parts.shared.scheduler, Lender(variables, parts.audit.redactor)
+    triggers.register(parts.db, parts.chat, engine, scheduler, lender.value, parts.audit)
+
+    async def on_change(_: list[str]) -> None:
+        scheduler.look_again()
+
+    async def examine() -> list[Finding]:
+        workspaces = parts.chat.workspaces
+        found = [
+            Finding("Triggers", "fail", str(p)) for p in await triggers.problems(parts.registry, workspaces)
+        ]
+        for workspace in workspaces:
+            for name, trigger in workspace.config.triggers.items():
+                try:
+                    if trigger.webhook:
+                        await lender.value(workspace, trigger.webhook.secret)
+                except WatchbillError as error:
+                    found.append(Finding(f"Webhook {workspace.name}/{name}", "fail", str(error)))
+        return found
+
+    parts.change_listeners.append(on_change)
+    parts.examiners.append(examine)

@@ -1,0 +1,89 @@
+"""The triggers that there are now, from workspace.yaml and from chat, each with its state."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from core.chat import WORKSPACE_PREFIX, top_of
+from core.db import Database, Row
+from core.records import load
+from core.runs import Origin
+from core.triggers import store
+from core.workspaces import Workspace
+from core.workspaces.files import short_hash
+from core.workspaces.sections.triggers import Trigger
+
+KEY_PREFIX = "trigger:"
+"""Begins the key of each firing, and so of all the work that it starts."""
+
+
+@dataclass(frozen=True)
+class State:
+    paused: str | None = None
+    resumed_at: datetime | None = None
+    failures: int = 0
+    failed_looks: int = 0
+    seen_with: str | None = None
+    look_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    workspace: str
+    id: str
+    name: str
+    trigger: Trigger
+    state: State = State()
+    created_at: datetime | None = None
+    """None for one in workspace.yaml."""
+    owner_name: str = ""
+
+    @property
+    def key(self) -> str:
+        return f"{KEY_PREFIX}{self.workspace}:{self.id}"
+
+    @property
+    def digest(self) -> str:
+        """Of its source. With another, it starts afresh."""
+        trigger = self.trigger
+        return short_hash(
+            repr((trigger.source, trigger.cron, trigger.at, trigger.time_zone, trigger.settings))
+        )
+
+    def origin(self, surface: str) -> Origin:
+        """Its channel may still be a name."""
+        channel, owner = self.trigger.channel, self.trigger.owner or WORKSPACE_PREFIX + self.workspace
+        return Origin(self.workspace, channel, surface, top_of(channel), owner)
+
+
+def made_in_chat(row: Row, state: Any = None) -> Entry:
+    trigger = Trigger.model_validate(row["definition"])
+    return Entry(
+        row["workspace"],
+        f"#{row['id']}",
+        row["name"],
+        trigger,
+        load(State, state or {}),
+        row["created_at"],
+        row["owner_name"],
+    )
+
+
+async def entries(db: Database, workspaces: Sequence[Workspace], only: str | None = None) -> list[Entry]:
+    names = [workspace.name for workspace in workspaces]
+    made, rows = await db.batch(store.made(names, only), store.states(names, only))
+    states = {(row["workspace"], row["trigger"]): row for row in rows}
+    return [
+        *(
+            Entry(workspace.name, name, name, trigger, load(State, states.get((workspace.name, name), {})))
+            for workspace in workspaces
+            for name, trigger in workspace.config.triggers.items()
+            if only in (None, name)
+        ),
+        *(made_in_chat(row, states.get((row["workspace"], f"#{row['id']}"))) for row in made),
+    ]
+
+
+async def find(db: Database, workspace: Workspace, trigger_id: str) -> Entry | None:
+    return next(iter(await entries(db, [workspace], trigger_id)), None)

@@ -1,0 +1,142 @@
+"""`/triggers`."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from core.approvals import store as approvals
+from core.audit import Audit
+from core.chat import Chat
+from core.commands import Invocation
+from core.errors import RefusalError
+from core.runs import Ending
+from core.runs import store as runs
+from core.triggers import catalog, store
+from core.triggers.catalog import Entry
+from core.triggers.events import Firing, new_firing
+from core.triggers.times import describe
+from core.workspaces import Workspace
+from core.workspaces.problems import nearest
+
+USAGE = "list|pause NAME|resume NAME|run NAME|delete NAME"
+_HELP = "Write `/triggers` and one of: `list`, `pause NAME`, `resume NAME`, `run NAME`, `delete NAME`."
+_PROMPT_CHARACTERS = 100
+
+
+def choices(workspace: Workspace) -> list[str]:
+    return [f"{verb} {name}" for verb in ("pause", "resume", "run") for name in workspace.config.triggers]
+
+
+@dataclass(frozen=True)
+class TriggersCommand:
+    chat: Chat
+    audit: Audit
+
+    async def __call__(self, invocation: Invocation) -> str:
+        run = invocation.thread.run
+        verb, *names = invocation.arguments.lower().replace("`", "").split() or ["list"]
+        if (verb, names) == ("list", []):
+            return await _list(invocation)
+        act = {"pause": _pause, "resume": _resume, "run": self._run, "delete": _delete}.get(verb)
+        if act is None or len(names) != 1:
+            raise RefusalError(_HELP)
+        entry = await _named(invocation, names[0])
+        if entry.trigger.owner != invocation.person.key:
+            await invocation.require_admin(f"{verb} a trigger that is not their own")
+        answer = await act(invocation, entry)
+        self.audit.note(run, f"trigger.{verb}", entry.name)
+        return answer
+
+    async def _run(self, invocation: Invocation, entry: Entry) -> str:
+        run = invocation.thread.run
+        if await run.db.rows(approvals.paused(entry.workspace)):
+            raise RefusalError("The workspace is paused, and so are its triggers. See `/unpause`.")
+        if not (surface := self.chat.surface_of(entry.trigger.channel)):
+            raise RefusalError(f"Its channel, {_code(entry.trigger.channel)}, cannot be reached from here.")
+        firing = Firing(entry.id, by_hand=True)
+        run.stage(runs.start(new_firing(invocation.thread.workspace, entry, surface, firing, run.key)))
+        return f"Started `{entry.name}`. It posts only if it has something to say."
+
+
+async def _visible(invocation: Invocation) -> list[Entry]:
+    """Those of workspace.yaml, and those made in a channel that this one may know of."""
+    run = invocation.thread.run
+    channels = {row["key"] for row in await run.db.rows(store.visible_channels(run.origin.audience))}
+    found = await catalog.entries(run.db, [invocation.thread.workspace])
+    return [entry for entry in found if not entry.created_at or entry.trigger.channel in channels]
+
+
+async def _named(invocation: Invocation, name: str) -> Entry:
+    visible = await _visible(invocation)
+    named = [entry for entry in visible if entry.name == name]
+    here = [e for e in named if e.created_at and e.trigger.channel == invocation.thread.run.origin.audience]
+    if here or len(named) == 1:
+        return (here or named)[0]
+    if named:
+        raise RefusalError(
+            "Several channels have a trigger of that name. Write this in the one that you mean."
+        )
+    meant = nearest(name, [entry.name for entry in visible])
+    hint = f"Did you mean `{meant}`?" if meant else "`/triggers` lists those that there are."
+    raise RefusalError(f"I know of no such trigger here. {hint}")
+
+
+async def _list(invocation: Invocation) -> str:
+    run = invocation.thread.run
+    lines = [_line(entry, run.now(), run.origin.audience) for entry in await _visible(invocation)]
+    if not lines:
+        return "There are no triggers here. Ask an agent that has `create_trigger`, or add one to workspace.yaml."
+    if await run.db.rows(approvals.paused(run.origin.workspace)):
+        lines.insert(0, "The workspace is paused, so all of these are held.\n")
+    return "\n".join(lines)
+
+
+def _code(text: str) -> str:
+    return f"`{' '.join(text.replace('`', ' ').split())}`"
+
+
+def _line(entry: Entry, now: datetime, here: str) -> str:
+    trigger, state = entry.trigger, entry.state
+    when = (
+        f"on messages that match {_code(trigger.message)}" if trigger.message else describe(trigger, now, 1)
+    )
+    what = f"the workflow `{trigger.workflow}`" if trigger.workflow else _code(_short(trigger.prompt or ""))
+    place = "here" if trigger.channel == here else f"in {_code(trigger.channel)}"
+    whose = f"Made by {_code(entry.owner_name)}" if entry.created_at else "From workspace.yaml"
+    line = f"- **{entry.name}**: {when}. Runs {what} {place}. {whose}."
+    if state.paused:
+        return f"{line} **Paused**: {_code(state.paused)}"
+    failed = max(state.failures, state.failed_looks)
+    return f"{line} Failures in a row: {failed}." if failed else line
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _PROMPT_CHARACTERS else f"{text[: _PROMPT_CHARACTERS - 1]}…"
+
+
+async def _pause(invocation: Invocation, entry: Entry) -> str:
+    why = f"{invocation.person.name} paused it."
+    invocation.thread.run.stage(store.set_state(entry.workspace, entry.id, paused=why))
+    return f"`{entry.name}` is paused, until `/triggers resume {entry.name}`."
+
+
+async def _resume(invocation: Invocation, entry: Entry) -> str:
+    run = invocation.thread.run
+    if not entry.state.paused:
+        raise RefusalError(f"`{entry.name}` is not paused.")
+    now = run.now()
+    run.stage(
+        store.set_state(
+            entry.workspace, entry.id, paused=None, resumed_at=now, failures=0, failed_looks=0, look_at=now
+        )
+    )
+    return f"`{entry.name}` is on again."
+
+
+async def _delete(invocation: Invocation, entry: Entry) -> str:
+    run = invocation.thread.run
+    if not entry.created_at:
+        raise RefusalError(f"`{entry.name}` is in workspace.yaml. Remove it there, or pause it here.")
+    ending = Ending("stopped", f"{invocation.person.name} deleted its trigger.")
+    at_work = await run.db.rows(store.open_firings(entry.workspace, entry.id))
+    run.stage(store.delete(entry.workspace, entry.id), *(runs.end(row["id"], ending) for row in at_work))
+    return f"`{entry.name}` is deleted."
