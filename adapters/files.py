@@ -6,6 +6,7 @@ from contextlib import AbstractAsyncContextManager
 import aiohttp
 
 from core.chat import Attachment
+from core.connector import BlockedError
 from core.errors import WatchbillError
 
 
@@ -30,6 +31,8 @@ async def receive(
             async for chunk in response.content.iter_any():
                 content += chunk
                 require_fit(len(content), limit)
+    except BlockedError as error:
+        raise WatchbillError(f"{platform} did not hand it over. Tell the operator: {error}") from error
     except (aiohttp.ClientError, TimeoutError) as error:
         raise WatchbillError(f"{platform} did not hand it over. Upload it again.") from error
     return bytes(content), response.content_type

@@ -1,10 +1,11 @@
 """The `watchbill` command."""
 
+import os
 from typing import Any
 
 import click
 
-from bot.commands import audit, doctor, manifest, mcp, pause, recall, runs, serve, workspaces
+from bot.commands import audit, backup, doctor, manifest, mcp, pause, recall, rekey, runs, serve, workspaces
 from core.errors import WatchbillError
 
 
@@ -32,6 +33,9 @@ class _Group(click.Group):
         manifest.manifest,
         pause.pause,
         pause.unpause,
+        backup.backup,
+        backup.restore,
+        rekey.rekey,
         mcp.mcp,
         audit.audit,
         runs.runs,
@@ -42,3 +46,7 @@ class _Group(click.Group):
 @click.version_option(package_name="watchbill")
 def main() -> None:
     """AI agents that a whole team works with in chat."""
+    from bot.env_file import env_file
+    from bot.network import network_environment
+
+    os.environ.update(network_environment(os.environ, env_file()))

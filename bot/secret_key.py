@@ -1,6 +1,7 @@
-"""The key that encrypts stored tokens."""
+"""The keys that encrypt stored tokens."""
 
 import secrets
+from pathlib import Path
 
 from filelock import FileLock
 
@@ -8,14 +9,18 @@ from bot.embedded.paths import make_folder
 from bot.settings import Settings, reveal
 
 
-def secret_key(settings: Settings) -> bytes:
-    """WATCHBILL_SECRET_KEY, or else a key that is made once and kept in the data folder. Blocks."""
-    if given := reveal(settings.secret_key):
-        return given.encode()
-    make_folder(settings.data_dir)
-    file = settings.data_dir / "secret.key"
-    with FileLock(file.with_suffix(".lock")):
-        file.touch(mode=0o600)
-        if not file.stat().st_size:
-            file.write_text(secrets.token_urlsafe(32))
-        return file.read_bytes().strip()
+def key_file(settings: Settings) -> Path:
+    return settings.data_dir / "secret.key"
+
+
+def secret_keys(settings: Settings) -> list[bytes]:
+    """Those of WATCHBILL_SECRET_KEY, then the data folder's, which is made if there is no other. Blocks."""
+    given = [key.strip().encode() for key in reveal(settings.secret_key).split(",") if key]
+    file = key_file(settings)
+    if not given:
+        make_folder(settings.data_dir)
+        with FileLock(file.with_suffix(".lock")):
+            if not (file.exists() and file.stat().st_size):
+                file.touch(mode=0o600)
+                file.write_text(secrets.token_urlsafe(32))
+    return [*given, *(file.read_bytes().split() if file.exists() else ())]

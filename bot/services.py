@@ -7,22 +7,40 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from bot.embedded.servers import postgres, valkey
 from bot.settings import Settings, reveal
-from core.db import Database, migrate
+from core.db import Database, DatabaseDownError, migrate
 from core.errors import WatchbillError
 from core.models import DEFAULT_BASE_URLS, Endpoint, ModelOptions, Models, default_model
+from core.network import trust_cure
 from core.runs import Wakeups
 
 log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
+async def database_url(settings: Settings) -> AsyncIterator[str]:
+    if url := reveal(settings.database_url):
+        yield url
+    else:
+        async with postgres(settings.data_dir, settings.programs_dir) as url:
+            yield url
+
+
+@asynccontextmanager
+async def connect_database(url: str, name: str = "watchbill") -> AsyncIterator[Database]:
+    async with AsyncExitStack() as stack:
+        try:
+            db = await stack.enter_async_context(Database(url, name))
+        except DatabaseDownError as error:
+            if cure := trust_cure(error):
+                raise DatabaseDownError(f"{error}{cure} Then use sslrootcert=system.") from error
+            raise
+        yield db
+
+
+@asynccontextmanager
 async def open_database(settings: Settings, name: str = "watchbill") -> AsyncIterator[Database]:
     """With its schema up to date."""
-    async with AsyncExitStack() as stack:
-        url = reveal(settings.database_url) or await stack.enter_async_context(
-            postgres(settings.data_dir, settings.programs_dir)
-        )
-        db = await stack.enter_async_context(Database(url, name))
+    async with database_url(settings) as url, connect_database(url, name) as db:
         if applied := await migrate(db):
             log.info("Applied migrations: %s", ", ".join(applied))
         yield db
@@ -39,13 +57,13 @@ async def open_wakeups(settings: Settings) -> AsyncIterator[Wakeups]:
 
 def hosted_endpoints(settings: Settings) -> dict[str, Endpoint]:
     given = {
-        "anthropic": (settings.anthropic_base_url, reveal(settings.anthropic_api_key)),
-        "openai": (settings.openai_base_url, reveal(settings.openai_api_key)),
+        "anthropic": (settings.anthropic_base_url, reveal(settings.anthropic_api_key), None),
+        "openai": (settings.openai_base_url, reveal(settings.openai_api_key), settings.openai_key_file),
     }
     return {
-        name: Endpoint(url or DEFAULT_BASE_URLS[name], key)
-        for name, (url, key) in given.items()
-        if url or key
+        name: Endpoint(url or DEFAULT_BASE_URLS[name], key, file)
+        for name, (url, key, file) in given.items()
+        if url or key or file
     }
 
 
@@ -60,7 +78,9 @@ def chosen_model(settings: Settings) -> str | None:
                 f"WATCHBILL_MODEL needs {variable}_API_KEY, or {variable}_BASE_URL for your own server."
             )
         return settings.model
-    if keyed := [provider for provider, endpoint in endpoints.items() if endpoint.api_key]:
+    if keyed := [
+        provider for provider, endpoint in endpoints.items() if endpoint.api_key or endpoint.key_file
+    ]:
         return default_model(keyed[0])
     for provider in endpoints:
         raise WatchbillError(

@@ -15,6 +15,7 @@ import discord
 from cachetools import TLRUCache
 from discord.http import HTTPClient, Route
 
+from core.connector import BlockedError, Connector
 from core.errors import UnavailableError, WatchbillError
 
 Json = dict[str, Any]
@@ -64,7 +65,10 @@ class Api:
         trace.on_request_start.append(self._on_attempt)
         trace.on_request_end.append(self._on_response)
         self._http = HTTPClient(
-            asyncio.get_running_loop(), http_trace=trace, max_ratelimit_timeout=_LONGEST_WAIT_SECONDS
+            asyncio.get_running_loop(),
+            Connector(),
+            http_trace=trace,
+            max_ratelimit_timeout=_LONGEST_WAIT_SECONDS,
         )
 
     async def __aenter__(self) -> Self:
@@ -135,6 +139,8 @@ class Api:
             raise RefusedError(
                 f"Discord refused {what}: {error.text[:300]}", error.status, error.code
             ) from None
+        except BlockedError as error:
+            raise UnavailableError(f"Discord cannot be reached. {error}") from None
         except (aiohttp.ClientError, OSError) as error:
             raise UnavailableError(
                 f"Discord cannot be reached ({type(error).__name__}). Check the network and DISCORD_API_URL."

@@ -25,6 +25,7 @@ from adapters.discord.surface import DiscordSurface
 from core.chat import Inbox
 from core.commands import Command
 from core.concurrency import Background, cancel, wait_for
+from core.connector import Connector
 from core.errors import WatchbillError
 
 log = logging.getLogger(__name__)
@@ -116,6 +117,7 @@ class DiscordGateway:
         DiscordWebSocket.DEFAULT_GATEWAY = URL(where["url"])
         client = discord.Client(
             intents=self._intents,
+            connector=Connector(),
             max_messages=None,
             member_cache_flags=discord.MemberCacheFlags.none(),
             heartbeat_timeout=_SILENT_SECONDS,

@@ -15,6 +15,7 @@ from adapters.discord.directory import DM, PRIVATE_THREAD, Directory, Place
 from adapters.discord.messages import files_of, is_speech, to_message
 from adapters.discord.threads import MESSAGE, MESSAGES
 from core.chat import Attachment, Excerpt, Message
+from core.connector import Connector
 from core.errors import WatchbillError
 
 FORUMS = (15, 16)
@@ -113,8 +114,9 @@ class History:
         """The message is fetched again, since a file's address expires."""
         files.require_fit(attachment.size, limit)
         url = await self._address(conversation, message_id, attachment.id)
-        request = aiohttp.request("GET", url, timeout=aiohttp.ClientTimeout(_DOWNLOAD_SECONDS))
-        content, _ = await files.receive(request, limit, "Discord")
+        timeout = aiohttp.ClientTimeout(_DOWNLOAD_SECONDS)
+        async with aiohttp.ClientSession(connector=Connector(), timeout=timeout) as http:
+            content, _ = await files.receive(http.get(url), limit, "Discord")
         return content
 
     async def _address(self, conversation: str, message_id: str, attachment_id: str) -> str:

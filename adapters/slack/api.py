@@ -9,6 +9,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.slack.allowance import Allowance
+from core.connector import Connector
 from core.errors import UnavailableError, WatchbillError
 
 Json = dict[str, Any]
@@ -51,7 +52,7 @@ class Api:
 
     async def __aenter__(self) -> Self:
         self.http = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0), timeout=aiohttp.ClientTimeout(_TIMEOUT_SECONDS)
+            connector=Connector(), timeout=aiohttp.ClientTimeout(_TIMEOUT_SECONDS)
         )
         # The SDK's own retries could post twice.
         self.client = AsyncWebClient(self._token, self._base_url, session=self.http, retry_handlers=[])

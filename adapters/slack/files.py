@@ -10,6 +10,7 @@ from adapters.slack import keys
 from adapters.slack.api import Api
 from adapters.slack.sender import own_messages
 from core.chat import Attachment, Delivery, File
+from core.connector import BlockedError
 from core.errors import UnavailableError, WatchbillError
 
 _FILE_HOSTS = ("files.slack.com", "files.slack-gov.com")
@@ -23,7 +24,7 @@ async def download(api: Api, attachment: Attachment, limit: int) -> bytes:
     if urlsplit(url).netloc not in (*_FILE_HOSTS, urlsplit(api.client.base_url).netloc):
         raise WatchbillError("It is kept outside Slack. Upload a copy.")
     headers = {"Authorization": f"Bearer {api.client.token}"}
-    request = api.http.get(url, headers=headers, proxy=api.client.proxy)
+    request = api.http.get(url, headers=headers)
     content, media_type = await receive(request, limit, "Slack")
     if media_type == "text/html" and len(content) != file.get("size"):
         raise WatchbillError(
@@ -45,10 +46,10 @@ async def upload(api: Api, delivery: Delivery, file: File) -> None:
         "files.getUploadURLExternal", before=delivery.checkpoint, filename=file.name, length=len(file.content)
     )
     try:
-        async with api.http.post(
-            slot["upload_url"], data=file.content, proxy=api.client.proxy, raise_for_status=True
-        ):
+        async with api.http.post(slot["upload_url"], data=file.content, raise_for_status=True):
             receipt["file"] = slot["file_id"]
+    except BlockedError as error:
+        raise UnavailableError(f"Slack did not take the file. {error}") from error
     except (aiohttp.ClientError, TimeoutError) as error:
         raise UnavailableError(f"Slack did not take the file: {type(error).__name__}") from error
     channel, thread_ts = keys.place(delivery.origin.conversation)

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from typing import Self
 
-from aiohttp import web
+from aiohttp import ClientSession, web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
@@ -19,6 +19,7 @@ from adapters.slack.interactions import Interactions
 from adapters.slack.shortcut import Shortcut
 from core.chat import Inbox
 from core.concurrency import Background
+from core.connector import Connector
 from core.errors import WatchbillError
 
 log = logging.getLogger(__name__)
@@ -99,6 +100,9 @@ class SlackGateway:
         # The SDK would retry a spent address for ever, and tell nobody that events were missed.
         self._socket.client.default_auto_reconnect_enabled = False
         self._socket.client.wss_uri = url
+        # Its own session would ignore NO_PROXY.
+        await self._socket.client.aiohttp_client_session.close()
+        self._socket.client.aiohttp_client_session = ClientSession(connector=Connector())
         try:
             await asyncio.wait_for(self._socket.connect_async(), _CONNECT_SECONDS)  # type: ignore[no-untyped-call]
         except TimeoutError:

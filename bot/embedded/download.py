@@ -13,6 +13,7 @@ from subprocess import DEVNULL, PIPE, STDOUT, Popen
 from bot.embedded.paths import explained, lock_file, make_folder, try_lock
 from bot.embedded.progress import progress
 from core.errors import WatchbillError
+from core.network import trust_cure
 
 
 @asynccontextmanager
@@ -46,6 +47,7 @@ async def download(what: str, script: str, arguments: Sequence[str], lock: int) 
             raise WatchbillError(
                 f"Could not download {what}: {complaint}\n"
                 "Check the network (HTTPS_PROXY is honoured) and the free disk space, then try again."
+                + trust_cure(complaint)
             )
 
 

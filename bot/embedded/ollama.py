@@ -17,12 +17,12 @@ from bot.embedded.paths import explained, make_folder
 from bot.embedded.progress import notice
 from bot.embedded.sharing import Launch, shared
 from bot.embedded.site import Site
+from bot.network import NETWORK_VARIABLES
 from core.errors import WatchbillError
 
 # It calls tools well for its size, and does not think before it answers, which takes minutes on a CPU.
 RECOMMENDED = "qwen3:4b-instruct-2507-q4_K_M"
 CONTEXT_TOKENS = 16384
-NETWORK_VARIABLES = ("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR")
 OFFER = """\
 No model is set up. Watchbill can run one on this machine, with no account:
   1. Qwen3 4B Instruct: an open model that can use tools. A 2.5 GB download; needs about 6 GB of memory.

@@ -13,6 +13,7 @@ import httpx
 
 from bot.embedded.progress import progress
 from core.errors import WatchbillError
+from core.network import proxy_for
 
 DEFAULT_PORT = 11434
 
@@ -47,9 +48,9 @@ class Installed:
 async def connect(url: str) -> AsyncIterator["Ollama"]:
     # Checking a large download or converting weights is minutes of silence.
     timeout = httpx.Timeout(600, connect=2)
-    # Plain HTTP is this machine or its neighbour: no proxy, and no certificates to load.
-    secure = url.startswith("https:")
-    async with httpx.AsyncClient(base_url=url, timeout=timeout, trust_env=secure, verify=secure) as client:
+    # Plain HTTP has no certificates to load.
+    transport = httpx.AsyncHTTPTransport(verify=url.startswith("https:"), proxy=proxy_for(url))
+    async with httpx.AsyncClient(base_url=url, timeout=timeout, transport=transport) as client:
         yield Ollama(url, client)
 
 

@@ -75,6 +75,16 @@ async def shared(server: Server, data_dir: Path, programs_dir: Path | None) -> A
         await asyncio.shield(left)
 
 
+def in_use(home: Path) -> bool:
+    """Whether any process uses the server that lives in this folder."""
+    return home.is_dir() and _held(home / "users.lock")
+
+
+def _held(path: Path) -> bool:
+    with lock_file(path) as lock:
+        return not try_lock(lock)
+
+
 def runnable(programs_dir: Path) -> Path:
     """Root's servers run as `nobody`, and programs find their parts by their real path."""
     if os.geteuid() != 0 or open_to_all(programs_dir):
@@ -151,7 +161,7 @@ class _User:
             stack.callback(os.close, self.site.files_descriptor)
             stack.enter_context(self._control())
             self.membership.close()
-            if not self._held("users.lock"):
+            if not _held(self.home / "users.lock"):
                 self._stop()
 
     @contextmanager
@@ -159,10 +169,6 @@ class _User:
         with explained(self.home), lock_file(self.home / "control.lock") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
-
-    def _held(self, name: str) -> bool:
-        with lock_file(self.home / name) as lock:
-            return not try_lock(lock)
 
     def _record(self) -> _Record | None:
         try:
@@ -172,7 +178,7 @@ class _User:
 
     def _running(self) -> _Record | None:
         record = self._record()
-        return record if _alive(record) and self._held("alive.lock") else None
+        return record if _alive(record) and _held(self.home / "alive.lock") else None
 
     def _ensure(self) -> str:
         launched = False
@@ -221,7 +227,7 @@ class _User:
     def _clear_remains(self) -> None:
         """Wait for what a dead server left. PostgreSQL's children go by themselves; Ollama's do not."""
         deadline = time.monotonic() + STOP_SECONDS
-        while self._held("alive.lock"):
+        while _held(self.home / "alive.lock"):
             if (record := self._record()) and _vacant(record.pid):
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(record.pid, signal.SIGKILL)

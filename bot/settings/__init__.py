@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
-from dotenv import dotenv_values
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bot.embedded.paths import default_data_dir
+from bot.env_file import env_file
 from bot.settings.discord import DiscordSettings
 from bot.settings.memory import MemorySettings
 from bot.settings.sandbox import SandboxSettings
@@ -67,6 +67,9 @@ class Settings(
     )
     fallback_model: str | None = Field(None, description="Answers when the first model fails.")
     openai_api_key: SecretStr | None = Field(None, alias="OPENAI_API_KEY", description="Key for `openai:`.")
+    openai_key_file: Path | None = Field(
+        None, description="A file that holds that key, read for each request: for tokens that expire."
+    )
     openai_base_url: str | None = Field(
         None, alias="OPENAI_BASE_URL", description="Any compatible server, with its `/v1`."
     )
@@ -106,7 +109,8 @@ class Settings(
         None, description="Where people's browsers reach that server, for sign-in links. Unset: localhost."
     )
     secret_key: SecretStr | None = Field(
-        None, min_length=16, description="Encrypts stored tokens. Unset: `secret.key` in the data folder."
+        None,
+        description="Encrypts stored tokens. Keys after a comma only decrypt. Unset: the data folder's `secret.key`.",
     )
     slots: int = Field(256, ge=1, description="How many runs one worker carries at once.")
     lease_seconds: float = Field(
@@ -120,12 +124,19 @@ class Settings(
     def _names_a_model(cls, name: str | None) -> str | None:
         return name and ModelOptions.model_validate(name).model
 
+    @field_validator("secret_key")
+    @classmethod
+    def _long_enough(cls, keys: SecretStr | None) -> SecretStr | None:
+        if keys and any(len(key.strip()) < 16 for key in reveal(keys).split(",")):
+            raise ValueError("each key needs 16 characters or more, and commas go only between keys")
+        return keys
+
     @field_validator("log_level", mode="before")
     @classmethod
     def _in_any_case(cls, level: str) -> str:
         return level.upper()
 
-    @field_validator("data_dir", "programs_dir", "workspaces_dir")
+    @field_validator("data_dir", "programs_dir", "workspaces_dir", "openai_key_file")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().absolute()
@@ -140,12 +151,18 @@ class Settings(
 
     def secrets(self) -> list[str]:
         values = [reveal(value) for _, value in self if isinstance(value, SecretStr)]
-        return [*values, *filter(None, (urlsplit(value).password for value in values if "://" in value))]
+        urls = [*values, os.environ.get("HTTPS_PROXY", ""), os.environ.get("HTTP_PROXY", "")]
+        keys = [key.strip() for key in reveal(self.secret_key).split(",") if key]
+        return [*values, *keys, *filter(None, (urlsplit(url).password for url in urls if "://" in url))]
 
     @property
     def workspaces(self) -> Path:
         here = Path.cwd() / "workspaces"
         return self.workspaces_dir or (here if here.is_dir() else self.data_dir / "workspaces")
+
+    @property
+    def threads(self) -> Path:
+        return self.data_dir / "threads"
 
     @property
     def policy(self) -> Path:
@@ -168,8 +185,7 @@ def variable_name(field: str) -> str:
 
 def variables() -> dict[str, str]:
     """What `${NAME}` in a workspace's files can stand for."""
-    in_file = dotenv_values(".env", encoding="utf-8-sig")
-    return {name: value for name, value in in_file.items() if value is not None} | dict(os.environ)
+    return env_file() | dict(os.environ)
 
 
 def reveal(secret: SecretStr | None) -> str:
@@ -179,8 +195,6 @@ def reveal(secret: SecretStr | None) -> str:
 def load_settings() -> Settings:
     try:
         return Settings()
-    except UnicodeDecodeError as error:
-        raise WatchbillError(".env is not UTF-8 text. Save it again as UTF-8.") from error
     except ValidationError as error:
         faults = [
             f"{variable_name(str(fault['loc'][0]))}: {fault['msg'].removeprefix('Value error, ')}"

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from bot.secret_key import secret_key
+from bot.secret_key import secret_keys
 from bot.settings import variables
 from bot.wiring.parts import Parts
 from core.findings import Finding
@@ -30,7 +30,7 @@ def wire(parts: Parts) -> None:
         parts.chat.workspaces,
         variables(),
         settings.data_dir / "logs",
-        lambda: secret_key(settings),
+        lambda: secret_keys(settings),
         settings.base_url,
         parts.audit.redactor.add,
     )

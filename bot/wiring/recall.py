@@ -20,6 +20,7 @@ from core.errors import WatchbillError
 from core.findings import Finding
 from core.models import DEFAULT_BASE_URLS, Endpoint
 from core.models.endpoints import checked
+from core.network import trust_cure
 from core.recall import Embedder, Model, Recall, commands
 from core.recall.backlog import Backlog, waiting
 
@@ -84,6 +85,7 @@ async def _download(repository: str, folder: Path) -> None:
         raise WatchbillError(
             f"Could not download the embedder {repository}: {complaint.decode(errors='replace')[-500:]}\n"
             "Check the network, or set WATCHBILL_EMBEDDER to local:FOLDER, openai:NAME or off."
+            + trust_cure(complaint)
         )
 
 
@@ -97,8 +99,7 @@ def _load_local(name: str, folder: Path) -> Model:
 
 
 async def _open_remote(settings: Settings, stack: AsyncExitStack) -> Model:
-    import httpx
-
+    from core.models.transport import http_client, tls_context
     from core.recall.remote import RemoteModel
 
     # OpenAI's key never goes to another server.
@@ -116,7 +117,7 @@ async def _open_remote(settings: Settings, stack: AsyncExitStack) -> Model:
             )
             raise WatchbillError(renamed) from None
         raise
-    client = await asyncio.to_thread(httpx.AsyncClient, trust_env=not endpoint.is_loopback)
+    client = http_client(await asyncio.to_thread(tls_context))
     return RemoteModel(settings.embedder, endpoint, await stack.enter_async_context(client))
 
 

@@ -64,4 +64,4 @@ def build_sandbox(settings: Settings) -> Sandbox:
         fetch=fetch,
         confined=settings.sandbox != "unconfined",
     )
-    return Sandbox(host, Rooms(settings.data_dir / "threads", settings.sandbox_idle_days * 86400))
+    return Sandbox(host, Rooms(settings.threads, settings.sandbox_idle_days * 86400))

@@ -26,7 +26,7 @@ class Accounts:
         db: Database,
         workspaces: Workspaces,
         pool: Pool,
-        secret_key: Callable[[], bytes],
+        secret_keys: Callable[[], list[bytes]],
         public_url: str,
         on_secret: Callable[[str], None],
     ) -> None:
@@ -34,7 +34,7 @@ class Accounts:
             from core.mcp.oauth import SignIns
             from core.mcp.vault import Vault
 
-            return SignIns(Vault(db, secret_key, on_secret), public_url, pool.find)
+            return SignIns(Vault(db, secret_keys, on_secret), public_url, pool.find)
 
         self._workspaces = workspaces
         self._pool = pool

@@ -29,7 +29,10 @@ from mcp.client.oauth import (
 from core.chat import Person
 from core.errors import RefusalError
 from core.mcp.launch import Launch
+from core.mcp.routing import http_client
 from core.mcp.vault import Vault
+from core.network import trust_cure
+from core.records import load
 
 LINK_SECONDS = 600
 _HEADERS = {
@@ -91,7 +94,7 @@ class SignIns:
         token = request.match_info["ticket"]
         if not (stored := await self._vault.get(_key(token))):
             return _page(_GONE, 410)
-        ticket = _Ticket(**json.loads(stored))
+        ticket = load(_Ticket, json.loads(stored))
         page = _page(
             f"Watchbill will use your {ticket.server} account for {ticket.whose}. "
             "Go on only if you asked for this link yourself.",
@@ -112,7 +115,7 @@ class SignIns:
         token = request.cookies.get(_cookie(request.query.get("state", "")), "")
         if not (stored := await self._vault.get(_key(token))):
             return _page(_GONE, 410)
-        ticket = _Ticket(**json.loads(stored))
+        ticket = load(_Ticket, json.loads(stored))
         if not (launch := self._find(ticket.workspace, ticket.server)) or not launch.entry.oauth:
             return _page(_GONE, 410)
         try:
@@ -132,6 +135,7 @@ class SignIns:
         return OAuthApp(
             "Watchbill",
             store=self._vault,
+            http_client_factory=http_client,
             redirect_uri=redirect,
             server_settings=partial(self._settings, launch),
         )
@@ -175,7 +179,9 @@ def _refusal(launch: Launch, error: OAuthError) -> RefusalError:
             f"{launch.name} does not register apps by itself. Register one at {error.issuer} with the "
             f"redirect URI {error.redirect_uri}, and give its `client_id` under `oauth`."
         )
-    return RefusalError(launch.scrub(f"Signing in to {launch.name} failed: {error}."))
+    return RefusalError(
+        launch.scrub(f"Signing in to {launch.name} failed: {error}.{trust_cure(error.__cause__)}")
+    )
 
 
 def _page(text: str, status: int = 200, onward: str = "") -> web.Response:

@@ -38,14 +38,14 @@ class Mcp:
         workspaces: Workspaces,
         variables: Mapping[str, str],
         logs_dir: Path,
-        secret_key: Callable[[], bytes],
+        secret_keys: Callable[[], list[bytes]],
         public_url: str,
         on_secret: Callable[[str], None],
     ) -> None:
-        """`secret_key` is first called, in a thread, when a token is stored or read."""
+        """`secret_keys` is first called, in a thread, when a token is stored or read."""
         self._workspaces = workspaces
         self._pool = Pool(db, workspaces, variables, logs_dir, on_secret, self._connection)
-        self._accounts = Accounts(db, workspaces, self._pool, secret_key, public_url, on_secret)
+        self._accounts = Accounts(db, workspaces, self._pool, secret_keys, public_url, on_secret)
         self._built_in: list[Tool] = []
         self._warm = False
 

@@ -21,6 +21,8 @@ from core.concurrency import cancel, wait_for
 from core.errors import WatchbillError
 from core.mcp.launch import Launch
 from core.mcp.process import stdio_transport
+from core.mcp.routing import http_client
+from core.network import trust_cure
 
 T = TypeVar("T")
 
@@ -205,13 +207,10 @@ class Session:
             if launch.entry.transport == "stdio":
                 transport: Any = stdio_transport(launch)
             else:
-                # In a thread, since it loads certificates.
-                http = await asyncio.to_thread(
-                    httpx2.AsyncClient,
+                http = http_client(
                     headers=dict(launch.headers),
                     auth=self._auth,
                     timeout=httpx2.Timeout(LIST_SECONDS, read=None),
-                    limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
                     event_hooks={"response": [self._on_response]},
                 )
                 if launch.entry.transport == "sse":
@@ -251,6 +250,7 @@ class Session:
             (e for e in (error, error.__cause__) if isinstance(e, httpx2.TransportError)), None
         ):
             problem = f"It cannot be reached ({str(cause) or type(cause).__name__}). Check its `url`."
+            problem += trust_cure(cause)
         else:
             # Once calls have been made, an error may quote one, and this goes to the log.
             said = "" if self._connected else self.launch.scrub(str(error))[:300].rstrip(".")

@@ -1,20 +1,16 @@
 """Credentials in PostgreSQL, encrypted, in the shape of the SDK's `OAuthStore`."""
 
 import asyncio
-import hashlib
 import logging
-import secrets
 from collections.abc import Callable
 
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from mcp.client.oauth import StoredTokens, StoreKey
 
 from core.db import Database, sql
+from core.mcp.keyring import Keyring
 
 log = logging.getLogger(__name__)
 
-_NONCE_BYTES = 12
 _GET = "SELECT sealed FROM mcp_secrets WHERE key = %(key)s AND expires_at > now()"
 _EXPIRE = sql(
     """DELETE FROM mcp_secrets
@@ -32,12 +28,12 @@ _REPLACE = """
 
 class Vault:
     def __init__(
-        self, db: Database, secret_key: Callable[[], bytes], on_secret: Callable[[str], None]
+        self, db: Database, secret_keys: Callable[[], list[bytes]], on_secret: Callable[[str], None]
     ) -> None:
         self._db = db
-        self._secret_key = secret_key
+        self._secret_keys = secret_keys
         self._on_secret = on_secret
-        self._cipher: AESGCM | None = None
+        self._keyring: Keyring | None = None
 
     async def get(self, key: StoreKey, /) -> str | None:
         value, _ = await self._read(key)
@@ -47,12 +43,19 @@ class Vault:
         self, key: StoreKey, expected: str | None, value: str | None, ttl: int | None, /
     ) -> bool:
         current, old = await self._read(key)
-        if current != expected:
-            return False
+        while current == expected:
+            if await self._write(key, old, value, ttl):
+                return True
+            # `watchbill rekey` changes what is stored and not what it means.
+            tried, (current, old) = old, await self._read(key)
+            if old == tried:
+                break
+        return False
+
+    async def _write(self, key: StoreKey, old: bytes | None, value: str | None, ttl: int | None) -> bool:
         if value is None:
             return bool(await self._db.rows(sql(_DELETE, key=str(key), old=old)))
-        nonce = secrets.token_bytes(_NONCE_BYTES)
-        new = nonce + (await self._unlocked()).encrypt(nonce, value.encode(), str(key).encode())
+        new = (await self._unlocked()).seal(str(key), value.encode())
         self._report(key, value)
         replace = sql(_REPLACE, key=str(key), old=old, new=new, seconds=ttl)
         return bool((await self._db.batch(replace, _EXPIRE))[0])
@@ -62,23 +65,19 @@ class Vault:
         if row is None:
             return None, None
         sealed = bytes(row["sealed"])
-        try:
-            value = (await self._unlocked()).decrypt(
-                sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], str(key).encode()
-            )
-        except InvalidTag:
+        if (value := (await self._unlocked()).open(str(key), sealed)) is None:
             log.warning(
-                "An MCP sign-in was stored under another secret key. Give every process the same one."
+                "An MCP sign-in was stored under another secret key. Add that to WATCHBILL_SECRET_KEY, "
+                "after a comma."
             )
             return None, sealed
         self._report(key, value.decode())
         return value.decode(), sealed
 
-    async def _unlocked(self) -> AESGCM:
-        if self._cipher is None:
-            secret = await asyncio.to_thread(self._secret_key)
-            self._cipher = AESGCM(hashlib.sha256(b"watchbill mcp secrets\0" + secret).digest())
-        return self._cipher
+    async def _unlocked(self) -> Keyring:
+        if self._keyring is None:
+            self._keyring = Keyring(await asyncio.to_thread(self._secret_keys))
+        return self._keyring
 
     def _report(self, key: StoreKey, value: str) -> None:
         if key.kind == "tokens" and (tokens := StoredTokens.model_validate_json(value).tokens):

@@ -58,7 +58,7 @@ def priced(model: ModelOptions, tokens: Tokens) -> Usage:
         cached = own.input if own.cached_input is None else own.cached_input
         rates = (own.input, own.output, cached, own.input * _CACHE_WRITE_PREMIUM)
     else:
-        rates = _PRICES.get(_SNAPSHOT_DATE.sub("", model.model), (0, 0, 0, 0))
+        rates = _PRICES.get(_SNAPSHOT_DATE.sub("", f"{model.provider}:{model.vendor_name}"), (0, 0, 0, 0))
     uncached = tokens.input - tokens.cache_read - tokens.cache_write
     counts = (uncached, tokens.output, tokens.cache_read, tokens.cache_write)
     cost = sum(count * rate for count, rate in zip(counts, rates, strict=True)) / 1e6

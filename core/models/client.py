@@ -100,9 +100,7 @@ class Models:
 
         tls = await asyncio.to_thread(tls_context)
         for provider, endpoint in self._endpoints.items():
-            self._transports[provider] = Transport(
-                endpoint, self._headers(provider), tls, self._silence_seconds
-            )
+            self._transports[provider] = Transport(endpoint, tls, self._silence_seconds)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -138,8 +136,7 @@ class Models:
                 str(first), detail=f"{first.detail}; fallback: {second} {second.detail}"
             ) from None
 
-    def _headers(self, provider: str) -> dict[str, str]:
-        key = self._endpoints[provider].api_key
+    def _headers(self, provider: str, key: str) -> dict[str, str]:
         if provider == "anthropic":
             return {"anthropic-version": self._anthropic_version} | ({"x-api-key": key} if key else {})
         return {"authorization": f"Bearer {key}"} if key else {}
@@ -161,8 +158,9 @@ class Models:
         while True:
             if call.before_attempt:
                 await call.before_attempt()
+            key = await _current_key(endpoint)
             try:
-                completion = await self._attempt(model, request, call)
+                completion = await self._attempt(model, key, request, call)
             except Failure as error:
                 failure = error
             else:
@@ -170,8 +168,8 @@ class Models:
                 return completion
             shown = call.shown
             call.show("")
-            if endpoint.api_key:
-                failure.detail = failure.detail.replace(endpoint.api_key, "[key]")
+            if key:
+                failure.detail = failure.detail.replace(key, "[key]")
             refused.add(request.content)
             corrected = _corrected(model, call.prompt, request, failure, refused)
             failure.detail = without_echoes(failure.detail, call.prompt, shown)
@@ -188,11 +186,11 @@ class Models:
             await self._sleep(wait)
             request = _request(model, call.prompt, request.exchange.dialect)
 
-    async def _attempt(self, model: ModelOptions, request: _Request, call: _Call) -> Completion:
+    async def _attempt(self, model: ModelOptions, key: str, request: _Request, call: _Call) -> Completion:
         exchange, visible = request.exchange, VisibleText()
-        count = 0
+        count, headers = 0, self._headers(model.provider, key)
         async with aclosing(
-            self._transports[model.provider].events(exchange.path, request.content)
+            self._transports[model.provider].events(exchange.path, headers, request.content)
         ) as events:
             async for event in events:
                 if (count := count + 1) > _MAX_STREAMED_EVENTS:
@@ -212,6 +210,21 @@ class Models:
             own = Native(model.model, {exchange.dialect.api: native}) if native else None
             message = AssistantMessage(visible.text, calls, own)
         return Completion(message, priced(model, exchange.tokens), model.model, exchange.stop)
+
+
+async def _current_key(endpoint: Endpoint) -> str:
+    if not endpoint.key_file:
+        return endpoint.api_key
+    try:
+        key = (await asyncio.to_thread(endpoint.key_file.read_text, "utf-8-sig")).strip()
+        if re.fullmatch(r"[!-~]+", key):
+            return key
+        detail = "It must hold the key and nothing else."
+    except (OSError, UnicodeDecodeError) as error:
+        detail = str(error)
+    raise ModelError(
+        "The model's key cannot be read; an admin should check WATCHBILL_OPENAI_KEY_FILE.", detail=detail
+    )
 
 
 @contextmanager

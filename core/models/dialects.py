@@ -34,18 +34,18 @@ _LESSONS: tuple[tuple[str, str, dict[str, Any]], ...] = (
 
 def guess(model: ModelOptions, endpoint: Endpoint, anthropic_version: str) -> Dialect:
     if model.provider == "anthropic":
-        thinks = bool(_CLAUDE_REASONING.match(model.name))
+        thinks = bool(_CLAUDE_REASONING.match(model.vendor_name))
         temperature = not thinks and anthropic_version < _FIRST_VERSION_WITHOUT_TEMPERATURE
         return Dialect("anthropic", thinks=thinks, temperature=temperature, cache_marks=True)
-    thinks = model.provider == "openai" and bool(_OPENAI_REASONING.match(model.name))
-    openai_itself = endpoint.host.endswith(".openai.com")
+    thinks = model.provider == "openai" and bool(_OPENAI_REASONING.match(model.vendor_name))
+    openai_itself = endpoint.host.endswith((".openai.com", ".openai.azure.com"))
     limit = "max_completion_tokens" if thinks or openai_itself else "max_tokens"
     return Dialect(
         model.api or ("responses" if thinks and openai_itself else "chat"),
         max_tokens_field=model.max_tokens_field or limit,
         thinks=thinks,
         temperature=not thinks,
-        cache_marks=bool(_OPENAI_CACHE_MARKS.match(model.name)),
+        cache_marks=bool(_OPENAI_CACHE_MARKS.match(model.vendor_name)),
     )
 
 

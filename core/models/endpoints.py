@@ -1,10 +1,11 @@
 """Where the operator's model servers are, and whether a key may be sent there."""
 
-import ipaddress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from core.errors import WatchbillError
+from core.network import is_loopback
 
 DEFAULT_BASE_URLS = {
     "openai": "https://api.openai.com/v1",
@@ -17,17 +18,12 @@ DEFAULT_BASE_URLS = {
 class Endpoint:
     base_url: str
     api_key: str = field(default="", repr=False)
+    key_file: Path | None = None
+    """Read for each request, in place of `api_key`."""
 
     @property
     def host(self) -> str:
         return urlsplit(self.base_url).hostname or ""
-
-    @property
-    def is_loopback(self) -> bool:
-        try:
-            return ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            return self.host == "localhost"
 
     def url(self, path: str) -> str:
         parts = urlsplit(self.base_url)
@@ -44,7 +40,7 @@ def key_setting(provider: str) -> str:
 
 def checked(provider: str, endpoint: Endpoint, *, allow_insecure_http: bool) -> Endpoint:
     """The endpoint without stray whitespace, if it is fit for use."""
-    endpoint = Endpoint(endpoint.base_url.strip(), endpoint.api_key.strip())
+    endpoint = replace(endpoint, base_url=endpoint.base_url.strip(), api_key=endpoint.api_key.strip())
     try:
         url = urlsplit(endpoint.base_url)
         usable = url.scheme in ("http", "https") and url.hostname and url.port != 0
@@ -56,8 +52,9 @@ def checked(provider: str, endpoint: Endpoint, *, allow_insecure_http: bool) -> 
         )
     if not (endpoint.api_key.isascii() and endpoint.api_key.isprintable()):
         raise WatchbillError(f"{key_setting(provider)} holds a character that no key has: paste it again.")
-    exposed = url.scheme == "http" and not endpoint.is_loopback
-    if exposed and (endpoint.api_key or url.username or url.password) and not allow_insecure_http:
+    exposed = url.scheme == "http" and not is_loopback(endpoint.host)
+    has_key = endpoint.api_key or endpoint.key_file or url.username or url.password
+    if exposed and has_key and not allow_insecure_http:
         raise WatchbillError(
             f"A key would travel unencrypted to {endpoint.host}: use https:// in {url_setting(provider)}, "
             "or set WATCHBILL_ALLOW_INSECURE_HTTP=true if you trust that network."

@@ -1,5 +1,6 @@
 """How a workspace names a model. Keys and addresses are the operator's, and have no place here."""
 
+import re
 from typing import Any, Literal
 
 from pydantic import (
@@ -59,6 +60,11 @@ class ModelOptions(BaseModel):
     @property
     def provider(self) -> str:
         return self.model.partition(":")[0]
+
+    @property
+    def vendor_name(self) -> str:
+        """Without what Bedrock adds, as in `us.anthropic.claude-haiku-4-5-20251001-v1:0`."""
+        return re.sub(r"^([a-z-]+\.)?(anthropic|openai)\.|-v\d+(:\d+)?$", "", self.name)
 
     @property
     def name(self) -> str:

@@ -8,9 +8,10 @@ from contextlib import aclosing, suppress
 
 import aiohttp
 import httpx
-from httpx_aiohttp import HttpxAiohttpClient
+from httpx_aiohttp import AiohttpTransport
 from httpx_sse import EventSource
 
+from core.connector import Connector
 from core.models.endpoints import Endpoint
 from core.models.failures import Failure, from_error, from_response
 from core.models.wire import Json
@@ -27,28 +28,30 @@ def tls_context() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
+def http_client(tls: ssl.SSLContext) -> httpx.AsyncClient:
+    """On aiohttp: httpx's own pool scans every connection for every request, which hundreds of streams make slow."""
+
+    def session() -> aiohttp.ClientSession:
+        connector = Connector(ssl=tls, keepalive_timeout=50)
+        return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
+
+    return httpx.AsyncClient(transport=AiohttpTransport(verify=tls, client=session))
+
+
 class Transport:
-    def __init__(
-        self, endpoint: Endpoint, headers: Mapping[str, str], tls: ssl.SSLContext, silence_seconds: float
-    ) -> None:
+    def __init__(self, endpoint: Endpoint, tls: ssl.SSLContext, silence_seconds: float) -> None:
         self._endpoint = endpoint
-        # httpx's own pool scans every connection for every request, which hundreds of streams make slow.
-        self._client = HttpxAiohttpClient(
-            headers={"content-type": "application/json", "accept": "text/event-stream", **headers},
-            verify=tls,
-            # A proxy cannot reach this machine's loopback, and would see the key.
-            trust_env=not endpoint.is_loopback,
-            timeout=httpx.Timeout(silence_seconds, connect=_CONNECT_SECONDS),
-            limits=httpx.Limits(max_connections=None, keepalive_expiry=50),
-        )
+        self._client = http_client(tls)
+        self._client.headers.update({"content-type": "application/json", "accept": "text/event-stream"})
+        self._client.timeout = httpx.Timeout(silence_seconds, connect=_CONNECT_SECONDS)
 
     async def aclose(self) -> None:
         await self._client.aclose()
 
-    async def events(self, path: str, content: bytes) -> AsyncGenerator[Json]:
-        answered = False
+    async def events(self, path: str, headers: Mapping[str, str], content: bytes) -> AsyncGenerator[Json]:
+        answered, url = False, self._endpoint.url(path)
         try:
-            async with self._client.stream("POST", self._endpoint.url(path), content=content) as response:
+            async with self._client.stream("POST", url, headers=headers, content=content) as response:
                 answered = True
                 if not (
                     response.is_success and "text/event-stream" in response.headers.get("content-type", "")

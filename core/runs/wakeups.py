@@ -12,6 +12,7 @@ from redis.exceptions import RedisError
 
 from core.concurrency import Background, together
 from core.errors import UnavailableError, WatchbillError
+from core.network import trust_cure
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +30,10 @@ def _queue(surface: str) -> str:
 
 class Wakeups:
     def __init__(self, url: str) -> None:
+        # Left alone, redis-py takes any trusted certificate, whoever it is for.
+        tls = {"ssl_check_hostname": "ssl_cert_reqs=none" not in url} if url.startswith("rediss:") else {}
         try:
-            self._redis: arq.ArqRedis = arq.ArqRedis.from_url(url, socket_connect_timeout=2)
+            self._redis: arq.ArqRedis = arq.ArqRedis.from_url(url, socket_connect_timeout=2, **tls)
         except ValueError:
             raise WatchbillError("REDIS_URL must begin with redis://, rediss:// or unix://.") from None
         self._redis.job_serializer = _encode
@@ -52,6 +55,7 @@ class Wakeups:
         except (RedisError, OSError) as error:
             raise UnavailableError(
                 f"Valkey is out of reach, so work starts up to 1 s late. Check REDIS_URL. {error}"
+                + trust_cure(error)
             ) from error
 
     def wake(self, surface: str) -> None:

@@ -4,7 +4,6 @@ import asyncio
 import socket
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
@@ -12,6 +11,7 @@ from yarl import URL
 
 from core.documents import MAX_BYTES
 from core.errors import WatchbillError
+from core.network import proxy_for
 from core.web.guard import Guard, Resolver, host_of, parse, system_resolver
 from core.workspaces import Workspace
 
@@ -90,7 +90,7 @@ async def fetch(
 
 async def _get(url: URL, guard: Guard, cookies: aiohttp.CookieJar) -> Fetched | str:
     """The page, or where it has moved to."""
-    proxy = await asyncio.to_thread(proxy_for, url)
+    proxy = proxy_for(str(url))
     addresses = await guard.addresses(url, proxied=bool(proxy))
     connector = aiohttp.TCPConnector(resolver=None if proxy else _Pinned(addresses))
     async with (
@@ -105,14 +105,6 @@ async def _get(url: URL, guard: Guard, cookies: aiohttp.CookieJar) -> Fetched | 
             )
             raise WatchbillError(f"{host_of(url)} answered with status {response.status}. {cure}")
         return Fetched(str(url), response.content_type, await read_body(response), response.charset)
-
-
-def proxy_for(url: URL) -> str | None:
-    """May block. aiohttp's `trust_env` is no substitute: it also sends the passwords in ~/.netrc."""
-    proxy = getproxies().get(url.scheme)
-    if not proxy or proxy_bypass(host_of(url)):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 async def read_body(response: aiohttp.ClientResponse) -> bytes:

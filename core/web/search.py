@@ -13,7 +13,8 @@ from yarl import URL
 
 from core.errors import WatchbillError
 from core.findings import Finding
-from core.web.fetching import failure, proxy_for, read_body
+from core.network import proxy_for
+from core.web.fetching import failure, read_body
 from core.web.guard import host_of
 
 _SECONDS = 20
@@ -74,13 +75,11 @@ async def _ask(
     url: URL, headers: Mapping[str, str], shape: type[_Shape], cures: Mapping[int, str], usual_cure: str
 ) -> _Shape:
     """No redirect is followed: it would carry the key, or the query, to another host."""
-    is_here = host_of(url) in ("localhost", "127.0.0.1", "::1")
-    proxy = None if is_here else await asyncio.to_thread(proxy_for, url)
     try:
         async with (
             asyncio.timeout(_SECONDS),
             aiohttp.ClientSession(headers={"Accept": "application/json", **headers}) as http,
-            http.get(url, proxy=proxy, allow_redirects=False) as response,
+            http.get(url, proxy=proxy_for(str(url)), allow_redirects=False) as response,
         ):
             if response.status == 200:
                 return shape.model_validate_json(await read_body(response))

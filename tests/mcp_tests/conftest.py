@@ -23,7 +23,7 @@ class Worker:
         self.folder, self.variables, self.secrets = folder, {}, set()
         self.workspaces = Workspaces(folder / "workspaces", folder / "policy.yaml")
         self.mcp = Mcp(
-            db, self.workspaces, self.variables, folder / "logs", lambda: b"key", "", self.secrets.add
+            db, self.workspaces, self.variables, folder / "logs", lambda: [b"key"], "", self.secrets.add
         )
         self.registry = Registry()
         self.mcp.register(self.registry)

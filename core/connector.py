@@ -1,0 +1,45 @@
+"""aiohttp's connections, made the way that `core.network` says."""
+
+from typing import Any
+
+import aiohttp
+from aiohttp.connector import Connection
+from yarl import URL
+
+from core.network import TRUST_CURE, proxy_for
+
+
+class BlockedError(aiohttp.ClientConnectionError):
+    """A proxy or a certificate is in the way. It names the cure, and never the proxy's password."""
+
+
+class Connector(aiohttp.TCPConnector):
+    """Chooses the proxy for each request, redirect and WebSocket, whichever library made the session.
+
+    aiohttp's `trust_env` is no substitute: it also sends the passwords in ~/.netrc.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(limit=0, **options)
+
+    async def connect(
+        self,
+        req: aiohttp.ClientRequest,
+        traces: Any,
+        timeout: aiohttp.ClientTimeout,  # noqa: ASYNC109
+    ) -> Connection:
+        proxy = proxy_for(str(req.url))
+        req.update_proxy(URL(proxy) if proxy else None, None, None)
+        try:
+            return await super().connect(req, traces, timeout)
+        except aiohttp.ClientConnectorCertificateError as error:
+            why = getattr(error.certificate_error, "verify_message", "")
+            problem = f"The certificate of {error.host} is not trusted ({why}). {TRUST_CURE}"
+        except aiohttp.ClientHttpProxyError as error:
+            cure = "Check the password in HTTPS_PROXY" if error.status == 407 else "Have it allow that host"
+            problem = f"The proxy refused {req.host} with status {error.status}. {cure}."
+        except aiohttp.ClientConnectorError:
+            if not proxy:
+                raise
+            problem = "The proxy is out of reach. Check HTTPS_PROXY and HTTP_PROXY."
+        raise BlockedError(problem)
