@@ -31,8 +31,8 @@ class Memory:
 
     async def build_context(self, occasion: Occasion, history: History) -> list[str]:
         start = load(Bookmark, history.bookmark or {}).start
-        texts = await together(working.context(occasion), self.recall.context(occasion, start))
-        return [text for text in texts if text]
+        recalled, desk = await together(self.recall.context(occasion, start), working.context(occasion))
+        return [text for text in (desk, recalled) if text]
 
     async def persist(
         self, occasion: Occasion, shown: History, turn: Sequence[Said | AssistantMessage | ToolResult]

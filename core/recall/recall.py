@@ -1,13 +1,13 @@
 """Searching the index, and choosing what a turn is given."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from pydantic_core import from_json
 
-from core.concurrency import cancel
 from core.db import Database, Row
 from core.recall import asking, queries, ranking
 from core.recall.embedding import Embedder, Probe
@@ -29,7 +29,7 @@ class _Question:
     text: str
     seen: Row
     """The survey's row."""
-    probe: Probe | None
+    probe: Awaitable[Probe | None]
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ class Recall:
     ) -> list[Passage]:
         """The best that `audience` may see, best first. `speaker` and `channel` are keys or names."""
         within = Within(workspace, audience, kinds, speaker, channel, since=since, until=until)
-        question = await self._survey(within, query)
-        found = await self._find(within, question, dict.fromkeys(kinds, max(_SEEDS, 2 * limit)))
+        async with self._asked(within, query) as question:
+            found = await self._find(within, question, dict.fromkeys(kinds, max(_SEEDS, 2 * limit)))
         found = ranking.worth_showing(found, limit, 0)
         return [
             excerpt(one.passage(), one.terms, characters) if characters else one.passage() for one in found
@@ -77,31 +77,31 @@ class Recall:
         shown_from: int = 0,
     ) -> list[Passage]:
         """What a turn gets for a request, best first."""
-        question = await self._survey(within, query, conversation, shown_from)
-        within = replace(within, shown=question.seen["shown"])
-        if options.scope == "workspace":
-            return _fitted(await self._choose(within, question, options), options)
-        thread = conversation if options.scope == "thread" else None
-        nearby = replace(within, kinds=["message"], channel=within.audience, conversation=thread)
-        others = await self._choose(replace(within, kinds=list(_OTHERS_GIVEN)), question, options)
-        return _fitted([*others, *await self._choose(nearby, question, options)], options)
+        async with self._asked(within, query, conversation, shown_from) as question:
+            within = replace(within, shown=question.seen["shown"])
+            if options.scope == "workspace":
+                return _fitted(await self._choose(within, question, options), options)
+            thread = conversation if options.scope == "thread" else None
+            nearby = replace(within, kinds=["message"], channel=within.audience, conversation=thread)
+            others = await self._choose(replace(within, kinds=list(_OTHERS_GIVEN)), question, options)
+            return _fitted([*others, *await self._choose(nearby, question, options)], options)
 
-    async def _survey(
+    @asynccontextmanager
+    async def _asked(
         self, within: Within, query: str, conversation: str | None = None, shown_from: int = 0
-    ) -> _Question:
+    ) -> AsyncIterator[_Question]:
         """Most queries name nobody, so each is embedded as it is while the survey looks for names."""
         query = query[: asking.QUERY_CHARACTERS]
         plain = asking.without_names(query, ())
-        guess = asyncio.create_task(self.embedder.probe(within.workspace, plain))
+        probing = asyncio.create_task(self.embedder.probe(within.workspace, plain))
         try:
             (seen,) = await self.db.rows(BY_INDEX, queries.survey(within, query, conversation, shown_from))
-            if seen["count"] <= len(seen["shown"]) and seen["count"] < queries.EXACT_VECTORS:
-                return _Question(query, seen | {"count": 0}, None)
-            if (nameless := asking.without_names(query, seen["names"])) == plain:
-                return _Question(query, seen, await guess)
+            if (nameless := asking.without_names(query, seen["names"])) != plain:
+                probing.cancel()
+                probing = asyncio.create_task(self.embedder.probe(within.workspace, nameless))
+            yield _Question(query, seen, probing)
         finally:
-            await cancel(guess)
-        return _Question(query, seen, await self.embedder.probe(within.workspace, nameless))
+            probing.cancel()
 
     async def _choose(self, within: Within, question: _Question, options: RecallOptions) -> list[Found]:
         """The hits, best first, and then their neighbours."""
@@ -119,9 +119,9 @@ class Recall:
     async def _find(
         self, within: Within, question: _Question, most: Mapping[Kind, int], reach: int = 0
     ) -> list[Found]:
-        seen, probe = question.seen, question.probe
+        seen = question.seen
         is_large = seen["count"] == queries.EXACT_VECTORS
-        if not (most and seen["count"]):
+        if not most or (seen["count"] <= len(within.shown) and not is_large):
             return []
         total = (
             seen["count"]
@@ -131,15 +131,16 @@ class Recall:
         words = asking.telling(seen["words"])
         terms = [*words, *asking.date_tags(question.text, datetime.now(UTC).date())]
         breadth = 2 * max(_SEEDS, *most.values())
-        _, (lexical,), *semantic = await self.db.batch(
-            BY_INDEX,
-            queries.by_words(within, terms, seen, total, breadth),
-            *([queries.by_meaning(within, probe, breadth, graph=is_large)] if probe else []),
-        )
+        (lexical,) = await self.db.rows(BY_INDEX, queries.by_words(within, terms, seen, total, breadth))
+        semantic = []
+        if probe := await question.probe:
+            semantic = await self.db.rows(
+                BY_INDEX, queries.by_meaning(within, probe, breadth, graph=is_large)
+            )
         scales = ranking.Scales(
             lexical["rarities"] or {}, words, seen["names"], probe.unrelated if probe else 0
         )
-        seeds = ranking.seeds(lexical["best"] or [], semantic[0] if semantic else [], scales, most)
+        seeds = ranking.seeds(lexical["best"] or [], semantic, scales, most)
         if not seeds:
             return []
         around = queries.surroundings(within, seeds, max(reach, ranking.REACH), terms, probe)
