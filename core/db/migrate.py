@@ -11,8 +11,8 @@ from itertools import count
 import psycopg
 from psycopg.errors import DeadlockDetected, FeatureNotSupported, InsufficientPrivilege, LockNotAvailable
 
-from core.db.database import Database
-from core.db.statements import DatabaseDownError, Sql, sql
+from core.db.database import Database, DatabaseDownError
+from core.db.statements import Sql, sql
 from core.errors import WatchbillError
 
 log = logging.getLogger(__name__)
