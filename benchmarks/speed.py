@@ -1,12 +1,13 @@
 """Watchbill beside a bare slack-bolt handler, against the same stand-ins: `python -m benchmarks.speed`.
 
-Watchbill runs as `watchbill up` with embedded servers: with its default settings, and again with recall by
-words alone. The Slack stand-in keeps Slack's rate limits.
+Watchbill runs as `watchbill up` with embedded servers and its default settings. Its agent has one tool of a
+remote MCP server. The Slack stand-in keeps Slack's rate limits. Each figure is the median of three rounds.
 """
 
 import asyncio
 import os
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -14,16 +15,22 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import psutil
+import yaml
 
 from tests.embedded.programs import PROGRAMS
 from tests.harness import ROOT, clean_environment, until
+from tests.standins.mcp_remote import RemoteStandIn
 from tests.standins.model import Answer, ModelStandIn
 from tests.standins.slack import SlackStandIn
 
+ROUNDS = 3
 MENTIONS = 50
 THREADS = 200
 IDLE_SECONDS = 10
+SETTLE_SECONDS = 3
+"""The embedder loads after the start, and turns without it would be quicker."""
 ANSWER = "The service is healthy, and nothing needs doing. That is all."
+BARE = ("-m", "benchmarks.bare_handler")
 WATCHBILL = ("-c", "from bot.cli import main; main()")
 
 
@@ -44,10 +51,23 @@ async def running(arguments, settings, folder, slack, model):
 
 
 @asynccontextmanager
-async def new_folder():
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder).chmod(0o755)
-        yield folder
+async def stage(channels=THREADS):
+    """A folder with a workspace, and the stand-ins. Person N is in channel N."""
+    async with SlackStandIn() as slack, ModelStandIn() as model, RemoteStandIn() as mcp:
+        for number in range(channels):
+            slack.add_user(f"U{number}", f"person{number}")
+            slack.add_channel(f"C{number}", f"channel-{number}", members=["U0ALICE", f"U{number}"])
+        files = {
+            "workspace.yaml": {"mcp": {"servers": {"ops": {"url": mcp.url, "tools": ["whoami"]}}}},
+            "agents/oncall.yaml": {"name": "oncall", "system_prompt": "You help on call.", "tools": ["ops"]},
+        }
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder).chmod(0o755)
+            for name, content in files.items():
+                file = Path(folder, "workspaces/default", name)
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_text(yaml.safe_dump(content))
+            yield folder, slack, model
 
 
 def answered(slack, channel, thread):
@@ -63,11 +83,11 @@ async def mention(slack, model, number):
     return model.requests[count].at - began
 
 
-async def burst(slack):
+async def burst(slack, threads=THREADS):
     began = time.monotonic()
     waiting = [
         (f"C{n}", await slack.say(f"Is service {n} healthy?", f"U{n}", f"C{n}", mention=True))
-        for n in range(THREADS)
+        for n in range(threads)
     ]
     await until(lambda: all(answered(slack, *thread) for thread in reversed(waiting)), 300)
     return time.monotonic() - began
@@ -81,27 +101,30 @@ def total(process, measure):
     return sum(amounts)
 
 
-async def measure(*arguments, **settings):
-    async with SlackStandIn() as slack, ModelStandIn() as model, new_folder() as folder:
-        for number in range(THREADS):
-            slack.add_user(f"U{number}", f"person{number}")
-            slack.add_channel(f"C{number}", f"channel-{number}", members=["U0ALICE", f"U{number}"])
-        async with running(arguments, settings, folder, slack, model):
+def cpu_seconds(process):
+    return total(process, lambda member: sum(member.cpu_times()[:2]))
+
+
+async def measure(*arguments):
+    async with stage() as (folder, slack, model):
+        async with running(arguments, {}, folder, slack, model):
             pass
         await slack.until(lambda: not slack.sockets)
         began = time.monotonic()
-        async with running(arguments, settings, folder, slack, model) as process:
+        async with running(arguments, {}, folder, slack, model) as process:
             start = time.monotonic() - began
+            await asyncio.sleep(SETTLE_SECONDS)
             model.respond = lambda _: ANSWER
             delays = [await mention(slack, model, number) for number in range(MENTIONS + 5)][5:]
             size = len(model.requests[-1].raw)
+            assert arguments == BARE or b"whoami" in model.requests[-1].raw
             model.respond = lambda _: Answer(ANSWER, duration=1)
             seconds = await burst(slack)
             memory = total(process, lambda member: member.memory_full_info().pss)
             await asyncio.sleep(IDLE_SECONDS)
-            cpu = total(process, lambda member: sum(member.cpu_times()[:2]))
+            cpu = cpu_seconds(process)
             await asyncio.sleep(IDLE_SECONDS)
-            cpu = total(process, lambda member: sum(member.cpu_times()[:2])) - cpu
+            cpu = cpu_seconds(process) - cpu
     return {
         "Mention to model request, median (ms)": statistics.median(delays) * 1000,
         f"{THREADS} threads at once, a 1 s model, to the last reply (s)": seconds,
@@ -112,16 +135,22 @@ async def measure(*arguments, **settings):
     }
 
 
+def help_seconds():
+    began = time.monotonic()
+    subprocess.run([sys.executable, *WATCHBILL, "--help"], cwd=ROOT, check=True, stdout=subprocess.DEVNULL)
+    return time.monotonic() - began
+
+
 async def main():
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, Python {sys.version.split()[0]}\n")
-    bare = await measure("-m", "benchmarks.bare_handler")
-    ours = [await measure(*WATCHBILL, "up"), await measure(*WATCHBILL, "up", WATCHBILL_EMBEDDER="off")]
-    print("| | Bare handler | Watchbill | Without the embedder |\n|---|---|---|---|")
-    for index, (name, yardstick) in enumerate(bare.items()):
-        cells = [
-            f"{run[name]:.1f}" + (f" ({run[name] / yardstick:.1f}×)" if index < 2 else "") for run in ours
-        ]
-        print(f"| {name} | {yardstick:.1f} | {' | '.join(cells)} |")
+    rounds = [(await measure(*BARE), await measure(*WATCHBILL, "up")) for _ in range(ROUNDS)]
+    print("| | Bare handler | Watchbill | Its rounds |\n|---|---|---|---|")
+    for index, name in enumerate(rounds[0][0]):
+        bare, ours = ([figures[name] for figures in side] for side in zip(*rounds, strict=True))
+        yardstick, median = statistics.median(bare), statistics.median(ours)
+        ratio = f" ({median / yardstick:.1f}×)" if index < 2 else ""
+        print(f"| {name} | {yardstick:.1f} | {median:.1f}{ratio} | {min(ours):.1f} to {max(ours):.1f} |")
+    print(f"| `--help` (s) | | {statistics.median(help_seconds() for _ in range(9)):.2f} | |")
 
 
 if __name__ == "__main__":

@@ -46,7 +46,8 @@ class TurnKind:
 
     async def advance(self, run: Run) -> None:
         thread = await self._chat.open(run)
-        async with Voice(thread) as voice:
+        request = load(Request, run.input)
+        async with Voice(thread, new_thread=request.starts_thread) as voice:
             try:
                 with run.span("context"):
                     person = await thread.requester()
@@ -55,7 +56,7 @@ class TurnKind:
                 if "opening" in run.journal:
                     raise
                 opened = None
-                if load(Request, run.input).addressed:
+                if request.addressed:
                     await thread.tell(Reply(str(refusal)))
             if opened is None:
                 await thread.surface.show_activity(run.origin.conversation, active=False)

@@ -14,14 +14,14 @@ from core.tools.calls import State
 _PROGRESS = "progress"
 _STEPS_SHOWN = 12
 _SIGNS: dict[State, str] = {"running": "⏳", "waiting": "✋", "done": "✓", "failed": "✗"}
-_FIRST_SIGN_SECONDS = 2
+_FIRST_SIGN_SECONDS, _FRESH_SIGN_SECONDS = 2, 6
 _PAUSE_TRIES, _PAUSE_SECONDS = 5, 0.25
 
 
 class Voice:
     """Replaying a journal through it sends nothing twice, since the outbox knows each slot."""
 
-    def __init__(self, thread: Thread) -> None:
+    def __init__(self, thread: Thread, *, new_thread: bool = False) -> None:
         self.author = ""
         self.filters: Sequence[Callable[[str, bool], str]] = ()
         self._thread = thread
@@ -32,6 +32,7 @@ class Voice:
         self._progress = Live(thread.outbox, _PROGRESS)
         self._background = Background()
         self._answering = False
+        self._has_sign = new_thread and not thread.run.resumed
 
     async def __aenter__(self) -> Self:
         self._background.start(self._keep_showing_life())
@@ -44,7 +45,7 @@ class Voice:
 
     async def _keep_showing_life(self) -> None:
         """The gateway gave the first sign. It lapses, and any reply in the thread clears it."""
-        seconds: float = _FIRST_SIGN_SECONDS
+        seconds: float = _FRESH_SIGN_SECONDS if self._has_sign else _FIRST_SIGN_SECONDS
         while True:
             await asyncio.sleep(seconds)
             if not self._answering:

@@ -23,7 +23,7 @@ from core.runs import store as runs
 
 log = logging.getLogger(__name__)
 
-_LIVE_SECONDS = 0.2
+_LIVE_SECONDS, _PUT_OFF_SECONDS = 0.2, 0.45
 
 
 @dataclass
@@ -163,9 +163,10 @@ class Live:
     async def _keep_up(self) -> None:
         while self._pending and not self._closing.is_set():
             output = self._pending
-            if await self._outbox.draft(self._slot, output()) and self._pending is output:
+            shown = await self._outbox.draft(self._slot, output())
+            if shown and self._pending is output:
                 self._pending = None
-            await wait_for(self._closing, _LIVE_SECONDS)
+            await wait_for(self._closing, _LIVE_SECONDS if shown else _PUT_OFF_SECONDS)
         self._task = None
 
     async def settle(self) -> None:

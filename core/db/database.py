@@ -4,6 +4,7 @@ A transaction is a list of statements sent as one message. It costs one round tr
 freezes or dies can never leave it open with locks held.
 """
 
+import asyncio
 import logging
 import time
 from typing import Any, Self
@@ -56,6 +57,8 @@ class Database:
             reconnect_timeout=2,
             open=False,
         )
+        # Waiting here costs a fraction of waiting in the pool, which starts a task for each.
+        self._free = asyncio.Semaphore(CONNECTIONS)
         self._unplanned_until = 0.0
 
     async def __aenter__(self) -> Self:
@@ -77,6 +80,11 @@ class Database:
     async def batch(self, *statements: Sql) -> list[list[Row]]:
         """Run the statements as one transaction, and return the rows of each."""
         try:
+            async with asyncio.timeout(WAIT_SECONDS):
+                await self._free.acquire()
+        except TimeoutError:
+            raise DatabaseDownError("PostgreSQL is not answering: every connection is busy.") from None
+        try:
             async with self._pool.connection() as connection:
                 if time.monotonic() >= self._unplanned_until and any(s.keeps_plan for s in statements):
                     try:
@@ -93,6 +101,8 @@ class Database:
                 # After a restart or a failover, the idle connections are dead too.
                 await self._pool.drain()
             raise DatabaseDownError(f"PostgreSQL is not answering: {error}") from error
+        finally:
+            self._free.release()
 
     async def rows(self, *statements: Sql) -> list[Row]:
         """The rows of the last statement."""
