@@ -1,5 +1,6 @@
 """`watchbill runs`. Imports wait until a command runs, which keeps --help quick."""
 
+import re
 from typing import TYPE_CHECKING
 
 import click
@@ -11,6 +12,12 @@ if TYPE_CHECKING:
 
 _STATUSES = ("queued", "running", "waiting", "done", "failed", "stopped")
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def _number(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", digits := text.strip().removeprefix("#")):
+        raise click.BadParameter("Give a run's number, as `watchbill runs list` shows it.")
+    return int(digits)
 
 
 @click.group()
@@ -41,7 +48,7 @@ def list_(limit: int, as_json: bool, **equal: str | None) -> None:
 
 
 @runs.command()
-@click.argument("run_id", metavar="ID", type=click.IntRange(0, 2**63 - 1))
+@click.argument("run_id", metavar="ID", type=_number)
 @_as_json
 def show(run_id: int, as_json: bool) -> None:
     """Show a run's steps, with times, tokens and cost."""

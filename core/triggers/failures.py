@@ -42,7 +42,9 @@ def count(
     failures: int = getattr(entry.state, counter) + 1
     reason = audit.redactor.redact(reason)[:_REASON_CHARACTERS]
     pauses = failures >= MAX_FAILURES and not entry.state.paused
-    log.warning("The trigger %s of %s failed: %s", entry.name, entry.workspace, reason)
+    # Why its work failed may be a hook's words about the event.
+    logged = reason if counter == "failed_looks" else f"see run {run.id}"
+    log.warning("The trigger %s of %s failed: %s", entry.name, entry.workspace, logged)
     run.stage(store.set_state(entry.workspace, entry.id, **{counter: failures}))
     if pauses:
         why = f"It failed {failures} times in a row. {reason}"

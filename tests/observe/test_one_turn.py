@@ -5,7 +5,9 @@ import re
 import signal
 
 import pytest
+from click.testing import CliRunner
 
+from bot.cli import main
 from tests.behaviour.conftest import discord, person  # noqa: F401
 from tests.harness import GENERAL, until
 from tests.memory.support import command
@@ -127,9 +129,11 @@ async def test_trace_shows_only_what_the_channel_may_see_and_a_dead_collector_ho
 
     missing = await bot.run("runs", "show", "999999")
     assert missing.code == 1 and "There is no run 999999" in missing.err
+    assert "Give a run's number" in CliRunner().invoke(main, ["runs", "show", "last"]).output
 
 
-async def test_trace_tells_of_the_last_turn_on_every_surface(person, model):  # noqa: F811
+@pytest.mark.parametrize("person", ["discord", "terminal"], indirect=True)
+async def test_trace_tells_of_the_last_turn_outside_slack_too(person, model):  # noqa: F811
     model.script("Paris.", Answer("Rome.", input_tokens=7))
     await person.start()
     await person.say("The capital of France?")
