@@ -52,6 +52,7 @@ def claim(
     """Take up to `free` due runs. Workspaces take turns, and none fills more than `share`.
 
     The slots left over serve other workspaces, and the short runs with neither lane nor parent, such as a Stop.
+    A kind that a later release left behind holds up no lane.
     """
     return planned(
         """WITH due AS (
@@ -62,7 +63,8 @@ def claim(
               AND id <> ALL(%(held)s::bigint[])
               AND (status = 'running' OR NOT EXISTS (
                   SELECT FROM runs AS o WHERE o.lane = r.lane AND o.due_at IS NOT NULL AND (
-                      o.status = 'running' OR o.id < r.id AND (o.status = 'queued' OR o.due_at <= now()))))
+                      o.status = 'running'
+                      OR o.id < r.id AND o.kind = ANY(%(kinds)s) AND (o.status = 'queued' OR o.due_at <= now()))))
         ), taken AS (
             SELECT id, due_at AS due_since, status = 'running' AS crashed
             FROM runs JOIN due USING (id) WHERE place <= %(share)s AND due_at <= now()
