@@ -37,6 +37,7 @@ async def save_release(ops, backup):
     await command(ops, "memory add The mascot is a quokka")
     thread = await ops.ask(calling("restart", target="api"))
     await process.stop()
+    await ops.rows("UPDATE runs SET worker = NULL")  # It names this machine.
     assert (await ops.run("backup", str(backup))).code == 0
     backup.chmod(0o644)
     messages = [message.data for message in ops.slack.channels[GENERAL].messages.values()]
