@@ -7,6 +7,7 @@ Discord's documentation, and has not been compared with Discord itself.
 import asyncio
 import json
 import time
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
 from aiohttp import web
@@ -68,6 +69,7 @@ class DiscordStandIn(World):
         self.interactions, self.nonces = {}, {}
         self.content_intent, self.endpoint_url, self.sessions_left = True, None, 1000
         self._holds, self._all_holds, self._windows = {}, [], {}
+        self._faults = defaultdict(deque)
         super().__init__(invited_with)
 
     async def __aenter__(self):
@@ -79,7 +81,7 @@ class DiscordStandIn(World):
         app.router.add_route("*", "/{unknown:.*}", self._serve)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
         self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
         self.socket_url = f"ws{self.url.removeprefix('http')}/socket"
         return self
@@ -112,6 +114,11 @@ class DiscordStandIn(World):
         self._all_holds.append(hold)
         return hold
 
+    def fail(self, method, route, status=500, after_storing=False, times=1):
+        """Answer the next such requests with a 429 or a 5xx."""
+        assert (method, route) in OPERATIONS, route
+        self._faults[method, route] += [(status, after_storing)] * times
+
     async def _file(self, request):
         return web.Response(body=self.files[request.match_info["id"]])
 
@@ -126,8 +133,14 @@ class DiscordStandIn(World):
             call.body = await request.json()
         self.calls.append(call)
         headers, wait = self._ration(call)
+        faults = self._faults[call.method, route]
+        status, after_storing = faults.popleft() if faults and not wait else (None, False)
+        wait = 1 if status == 429 else wait
         try:
-            answer = self._carry_out(call, request.headers.get("Authorization"), wait)
+            if status in (None, 429) or after_storing:
+                answer = self._carry_out(call, request.headers.get("Authorization"), wait)
+            if status:
+                raise Refusal(status, 0, "Internal Server Error")
         except Refusal as refusal:
             call.status, call.code, call.error = refusal.status, refusal.code, refusal.message
             answer = {"code": refusal.code, "message": refusal.message, "retry_after": wait}

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from dataclasses import dataclass, field
 
 from aiohttp import WSMsgType, web
@@ -10,6 +11,7 @@ from tests.standins.discord_world import APP, BOT, VIEW
 
 GUILDS, MEMBERS, PRESENCES, CONTENT = 1, 1 << 1, 1 << 8, 1 << 15
 GUILD_MESSAGES, GUILD_REACTIONS, DM_MESSAGES, DM_REACTIONS = 1 << 9, 1 << 10, 1 << 12, 1 << 13
+RESUMABLE_SECONDS = 60
 
 
 @dataclass
@@ -18,6 +20,7 @@ class Session:
     intents: int
     sent: list = field(default_factory=list)
     link: "Link | None" = None
+    expires: float = float("inf")
 
     def dispatch(self, name, data):
         self.sent.append(json.dumps({"op": 0, "t": name, "s": len(self.sent) + 1, "d": data}))
@@ -48,6 +51,7 @@ class Sockets:
         self.heartbeat_ms = 41_250
 
     def emit(self, name, data):
+        self.sessions = {id: s for id, s in self.sessions.items() if s.expires > time.monotonic()}
         for session in self.sessions.values():
             if (allowed := self._as_allowed(session.intents, name, data)) is not None:
                 session.dispatch(name, allowed)
@@ -75,6 +79,9 @@ class Sockets:
                     await link.socket.close(code=code)
         finally:
             self.links.remove(link)
+            for session in self.sessions.values():
+                if session.link is link:
+                    session.link, session.expires = None, time.monotonic() + RESUMABLE_SECONDS
             pump.cancel()
             await asyncio.gather(pump, return_exceptions=True)
         return link.socket
@@ -94,7 +101,7 @@ class Sockets:
             self._begin(Session(discord.new_id(), d["intents"], link=link))
         elif session := self.sessions.get(d["session_id"]):
             self.resumes += 1
-            session.link = link
+            session.link, session.expires = link, float("inf")
             for frame in session.sent[d["seq"] :]:
                 link.outgoing.put_nowait(frame)
             session.dispatch("RESUMED", {})

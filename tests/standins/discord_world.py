@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -64,6 +65,7 @@ class World:
     def __init__(self, invited_with):
         self.users, self.servers, self.channels, self.messages, self.files = {}, {}, {}, {}, {}
         self.closed_dms = set()
+        self._said_in = defaultdict(list)
         self._invited_with = invited_with
         self._last_id = 0
         for user_id, name in ((ALICE, "alice"), (BOB, "bob"), (CAROL, "carol")):
@@ -221,6 +223,7 @@ class World:
         if reply_to:
             data |= {"type": 19, "message_reference": {"message_id": reply_to, "channel_id": channel_id}}
         said = self.messages[message_id] = Said(data | fields)
+        self._said_in[channel_id].append(said)
         self.set_content(said, content)
         self.channels[channel_id]["last_message_id"] = message_id
         if metadata := self.channels[channel_id].get("thread_metadata"):
@@ -262,7 +265,7 @@ class World:
         self.emit(name, self.fetched(said) | self.located(said.data["channel_id"], said.data["author"]["id"]))
 
     def history(self, channel_id):
-        return [said for said in self.messages.values() if said.data["channel_id"] == channel_id]
+        return [said for said in self._said_in[channel_id] if said.id in self.messages]
 
     def replies(self, channel_id):
         return [said for said in self.history(channel_id) if said.data["author"]["id"] == BOT]

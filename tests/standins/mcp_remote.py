@@ -25,6 +25,8 @@ class RemoteStandIn:
         self.spent = {}
         self.calls = []
         """(tool, account) for each call that ran."""
+        self.arguments = []
+        """Those of each call that ran."""
         self.after_running = None
         """An HTTP status, or `drop`, in place of the next call's result."""
         self.scopes = []
@@ -69,6 +71,7 @@ class RemoteStandIn:
         if message["method"] == "tools/list":
             return answer({"tools": TOOLS})
         self.calls.append((message["params"]["name"], account))
+        self.arguments.append(message["params"].get("arguments"))
         fault, self.after_running = self.after_running, None
         if fault == "drop":
             request.transport.abort()

@@ -252,6 +252,7 @@ class Methods(Delivery):
         data = dict(message.data)
         if replies := channel.threads.get(message.ts):
             data |= {"reply_count": len(replies), "latest_reply": replies[-1].ts}
+            data["reply_users"] = list(dict.fromkeys(m.user or m.data["bot_id"] for m in replies))[:5]
         if message.metadata and flag(args, "include_all_metadata"):
             data["metadata"] = message.metadata
         return data
