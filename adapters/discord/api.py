@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from types import SimpleNamespace
@@ -15,11 +15,11 @@ import discord
 from cachetools import TLRUCache
 from discord.http import HTTPClient, Route
 
+from adapters.last_check import Checkpoint, LastCheck
 from core.connector import BlockedError, Connector
 from core.errors import UnavailableError, WatchbillError
 
 Json = dict[str, Any]
-Checkpoint = Callable[[], Awaitable[None]]
 
 PORTAL = "https://discord.com/developers/applications"
 UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, UNKNOWN_WEBHOOK = 10003, 10008, 10015
@@ -62,6 +62,7 @@ class Api:
         """When the latest requests went, or are booked to go."""
         self._scarce: TLRUCache[tuple[str, str], float] = TLRUCache(10_000, lambda _, wait, now: now + wait)
         trace = aiohttp.TraceConfig()
+        self._last_check = LastCheck(trace)
         trace.on_request_start.append(self._on_attempt)
         trace.on_request_end.append(self._on_response)
         self._http = HTTPClient(
@@ -103,7 +104,8 @@ class Api:
         options: Json = {"params": query, "trace_request_ctx": _Call(route, before)}
         if json is not None:
             options["json"] = json
-        return await self._translated(self._http.request(route, form=form, **options), route.key)
+        with self._last_check.of(before):
+            return await self._translated(self._http.request(route, form=form, **options), route.key)
 
     async def find(self, path: str, query: Json | None = None, **parameters: str) -> Any:
         """None for what is gone, hidden from the bot, or no id at all."""

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from cachetools import LRUCache, TTLCache
 
 from adapters.discord import keys
-from adapters.discord.api import THREAD_EXISTS, Api, Checkpoint, RefusedError
+from adapters.discord.api import THREAD_EXISTS, Api, RefusedError
 from adapters.discord.directory import Directory
 from adapters.discord.payloads import clip
+from adapters.last_check import Checkpoint
 from core.concurrency import KeyedLocks
 from core.errors import WatchbillError
 from core.secrets import Redactor

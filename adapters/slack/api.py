@@ -1,13 +1,14 @@
 """Slack's Web API, with each failure sorted by what the caller can do about it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from typing import Any, Self
 
 import aiohttp
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
+from adapters.last_check import Checkpoint, LastCheck
 from adapters.slack.allowance import Allowance
 from core.connector import Connector
 from core.errors import UnavailableError, WatchbillError
@@ -48,11 +49,15 @@ class Api:
         self.identity: Json = {}
         self.scopes: frozenset[str] | None = None
         self._token = token
+        self._trace = aiohttp.TraceConfig()
+        self._last_check = LastCheck(self._trace)
         self._base_url = base_url.rstrip("/") + "/"
 
     async def __aenter__(self) -> Self:
         self.http = aiohttp.ClientSession(
-            connector=Connector(), timeout=aiohttp.ClientTimeout(_TIMEOUT_SECONDS)
+            connector=Connector(),
+            timeout=aiohttp.ClientTimeout(_TIMEOUT_SECONDS),
+            trace_configs=[self._trace],
         )
         # The SDK's own retries could post twice.
         self.client = AsyncWebClient(self._token, self._base_url, session=self.http, retry_handlers=[])
@@ -78,7 +83,7 @@ class Api:
         method: str,
         *,
         wait: bool = True,
-        before: Callable[[], Awaitable[None]] | None = None,
+        before: Checkpoint | None = None,
         **args: Any,
     ) -> Json:
         """Waits out a rate limit, unless told not to. `before` runs right ahead of each attempt."""
@@ -92,8 +97,9 @@ class Api:
             self.allowance.spend(method)
             if before:
                 await before()
-            if (answer := await self._attempt(method, bucket, args)) is not None:
-                return answer
+            with self._last_check.of(before):
+                if (answer := await self._attempt(method, bucket, args)) is not None:
+                    return answer
 
     async def _attempt(self, method: str, bucket: str, args: Json) -> Json | None:
         given = {name: value for name, value in args.items() if value is not None}

@@ -33,7 +33,7 @@ async def carry_out(connection: Connection, call: Call) -> Outcome:
         if session.retired.is_set() and may_retry:
             may_retry = False
             continue
-        exchange = Exchange()
+        exchange = Exchange(call.thread.run.holds_lease)
         try:
             outcome = await _exchange(session, exchange, request, call, interview)
         except Exception as error:

@@ -42,6 +42,8 @@ Question = tuple[types.ElicitRequestParams, asyncio.Future[types.ElicitResult]]
 class Exchange:
     """A request under way, and what is known of its fate."""
 
+    may_leave: Callable[[], bool] = lambda: True
+    """Asked as its bytes are about to go to an HTTP server."""
     questions: asyncio.Queue[Question] = field(default_factory=asyncio.Queue)
     accepted: bool = False
     """Whether an HTTP server has taken any part of it."""
@@ -188,6 +190,17 @@ class Session:
         exchange.questions.put_nowait((params, answer))
         return await answer
 
+    async def _on_request(self, request: httpx2.Request) -> None:
+        """A worker that froze on the way here must not make a call that someone has since said never ran."""
+        exchange = _exchange.get()
+
+        async def trace(event: str, _details: object) -> None:
+            if event.endswith("send_request_body.started") and exchange and not exchange.may_leave():
+                raise httpx2.ConnectError("The run's lease has ended.")
+
+        if exchange and not exchange.accepted:
+            request.extensions["trace"] = trace
+
     async def _on_response(self, response: httpx2.Response) -> None:
         request, old = response.request, self.launch.entry.transport == "sse"
         self._status = response.status_code
@@ -211,7 +224,7 @@ class Session:
                     headers=dict(launch.headers),
                     auth=self._auth,
                     timeout=httpx2.Timeout(LIST_SECONDS, read=None),
-                    event_hooks={"response": [self._on_response]},
+                    event_hooks={"request": [self._on_request], "response": [self._on_response]},
                 )
                 if launch.entry.transport == "sse":
                     transport = sse_client(

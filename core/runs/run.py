@@ -93,6 +93,10 @@ class Run:
     def resumed(self) -> bool:
         return self.fence > 1
 
+    def holds_lease(self) -> bool:
+        """By the clock alone, for the last moment before bytes leave."""
+        return time.monotonic() < self.lease_ends
+
     def now(self) -> datetime:
         """The database's time."""
         then, clock = self._claimed_at
@@ -217,13 +221,13 @@ class Run:
     async def checkpoint(self) -> None:
         """Commit what is staged and make sure that the run is still ours, or raise `LeaseLost`."""
         if self._staged or self._writing.locked():
-            await self._commit()
-        else:
-            await self.check_lease()
+            await self.commit()
+        # Also after a commit: a worker that froze while it waited for the answer reads old news.
+        await self.check_lease()
 
     async def check_lease(self) -> None:
-        if self.lease_ends - time.monotonic() < self._lease.total_seconds() / 3:
-            await self._commit()
+        while self.lease_ends - time.monotonic() < self._lease.total_seconds() / 3:
+            await self.commit()
 
     @asynccontextmanager
     async def checkpoint_meanwhile(self) -> AsyncIterator[None]:
@@ -237,7 +241,8 @@ class Run:
         finally:
             await committing
 
-    async def _commit(self) -> None:
+    async def commit(self) -> None:
+        """Says nothing of the lease afterwards, so it is only for the write that lets the run go."""
         async with self._writing:
             statements, self._staged = self._staged, []
             self._commits += 1

@@ -209,7 +209,7 @@ class Worker:
         else:
             if run.children():
                 run.stage(store.end(run.id, Ending("stopped", "No longer needed."), only_descendants=True))
-        await run.checkpoint()
+        await run.commit()
         if status != "waiting":
             self._report_end(run, status)
 

@@ -40,7 +40,7 @@ class Worker:
         async def checkpoint():
             pass
 
-        run = SimpleNamespace(checkpoint=checkpoint)
+        run = SimpleNamespace(checkpoint=checkpoint, holds_lease=lambda: True)
         return SimpleNamespace(workspace=self.workspaces.default, run=run)
 
     async def tools(self, *patterns):
