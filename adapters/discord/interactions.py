@@ -44,7 +44,9 @@ class Interactions:
             except RefusedError as error:
                 # Every gateway hears every interaction, and the first one answers.
                 if error.code != ALREADY_ANSWERED:
-                    raise
+                    log.warning("An interaction was not acknowledged. %s", error)
+            except UnavailableError as error:
+                log.warning("An interaction was not acknowledged. %s", error)
 
     async def _respond(self, event: Json) -> Json:
         user = (event.get("member") or event)["user"]["id"]

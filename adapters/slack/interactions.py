@@ -52,10 +52,12 @@ class Interactions:
         )
 
     async def _on_press(self, ack: AsyncAck, body: Json, action: Json) -> None:
+        """Slack marks a button whose press is not acknowledged, which holds even if the notice is lost."""
         asker = _presser(body, action)
-        if not await self._command(body["trigger_id"], asker, action["value"]):
+        if await self._command(body["trigger_id"], asker, action["value"]):
+            await ack()
+        else:
             self._whisper(asker, TRY_AGAIN)
-        await ack()
 
     async def _on_form_press(self, ack: AsyncAck, body: Json, action: Json) -> None:
         """Opened here, not by a worker: Slack allows three seconds for it."""
