@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime, timedelta
 
@@ -24,6 +25,8 @@ class CatchUp:
         self._surface = surface
         self._replay = replay
         self._heard_until = datetime.now(UTC)
+        self._rounds: deque[datetime] = deque(maxlen=_MARGIN // timedelta(seconds=_MARK_SECONDS) + 1)
+        """When the latest rounds began. They measure the margin in time that this process was awake."""
         self._behind = False
         self._listening = False
         self._changed = asyncio.Event()
@@ -61,7 +64,9 @@ class CatchUp:
                 await wait_for(self._changed, _MARK_SECONDS)
 
     async def _advance(self) -> None:
-        now = datetime.now(UTC)
+        self._rounds.append(now := datetime.now(UTC))
+        # One that wakes from a long freeze has yet to notice that its socket died meanwhile.
+        sure_until = now if self._behind else self._rounds[0]
         if self._behind:
             # Shows that the database is back before the platform's allowance is spent.
             await self._inbox.heard_until(self._surface)
@@ -72,5 +77,5 @@ class CatchUp:
                 self._behind = True
                 raise
         if not self._behind:
-            self._heard_until = max(self._heard_until, now - _MARGIN)
+            self._heard_until = max(self._heard_until, min(sure_until, now - _MARGIN))
             await self._inbox.mark_heard(self._surface, self._heard_until)

@@ -1,5 +1,6 @@
 """What happens to a message after it was said: edits, deletions and thumbs, heard or found afterwards."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -17,6 +18,8 @@ from core.chat import Channel, Inbox
 REREAD = timedelta(hours=24)
 _MESSAGES_REREAD = 1000
 _DOUBTS_CHECKED = 100
+# A day can hold a thousand threads, and replies need the same 50 requests a second.
+_REREAD_PAUSE_SECONDS = 0.25
 _THUMBS = {"👍": True, "👎": False}
 
 
@@ -61,8 +64,8 @@ class Changes:
                 gone.discard(thread.id)
             await self._inbox.delete(channel, list(gone))
 
-    async def find_missed(self, places: Sequence[Place], since: datetime) -> None:
-        """Read the day before `since` again, and hold it against what is stored."""
+    async def find_missed(self, places: Sequence[Place], since: datetime, listed_at: int) -> None:
+        """Read the day before `since` again, and hold it against what is stored. `listed_at` is an id."""
         channels: dict[str, Channel] = {}
         members: dict[str, list[Place]] = defaultdict(list)
         for place in places:
@@ -78,7 +81,10 @@ class Changes:
                 await self._edit(place, [event for event in events if self._is_edited(event)])
                 for event in events:
                     unseen.pop(event["id"], None)
-            doubts = sorted(filter(str.isdecimal, unseen), key=int)[-_DOUBTS_CHECKED:]
+                await asyncio.sleep(_REREAD_PAUSE_SECONDS)
+            # What was said since then came over the socket, perhaps in a thread that is newer than `places`.
+            older = (i for i in unseen if i.isdecimal() and int(i) < listed_at)
+            doubts = sorted(older, key=int)[-_DOUBTS_CHECKED:]
             if gone := [i for i in doubts if await self._is_gone(i, unseen[i])]:
                 await self._inbox.delete(channel, gone)
 

@@ -35,7 +35,10 @@ class Listeners:
     def __init__(self, surface: DiscordSurface, inbox: Inbox, background: Background) -> None:
         self.catch_up = CatchUp(inbox, keys.SURFACE, self._replay)
         self.session_is_new = False
-        """Whether edits and deletions may have been missed. A session that resumes is sent them."""
+        """Whether anything may have been missed. A session that resumes is sent all that it lacks."""
+        self._lapsed: set[str] = set()
+        """The channels with a message that was heard and not stored."""
+        self._rereading = asyncio.Lock()
         self._changes = Changes(surface, inbox)
         self._surface = surface
         self._api = surface.api
@@ -138,6 +141,7 @@ class Listeners:
                 await self._hear(event)
         except UnavailableError as error:
             log.warning("A message is left for the catch-up: %s", error)
+            self._lapsed.add(event["channel_id"])
             self.catch_up.missed()
 
     async def _hear(self, event: Json) -> None:
@@ -171,18 +175,27 @@ class Listeners:
 
     async def _replay(self, since: datetime) -> None:
         """New messages come first, since people are waiting for those."""
-        after, recent = time_snowflake(since), await self._recent_places(time_snowflake(since - REREAD))
-        for place, last in recent.items():
-            if last is None or last > after:
-                for event in await self._surface.history.events(place.id, after, None, _REPLAYED):
+        is_new, lapsed = self.session_is_new, self._lapsed
+        self.session_is_new, self._lapsed = False, set()
+        try:
+            after = time_snowflake(since)
+            recent = await self._recent_places(time_snowflake(since - REREAD)) if is_new else {}
+            spoken_in = [place.id for place, last in recent.items() if last is None or last > after]
+            for channel_id in dict.fromkeys([*lapsed, *spoken_in]):
+                for event in await self._surface.history.events(channel_id, after, None, _REPLAYED):
                     await self._hear(event)
-        if self.session_is_new:
-            self.session_is_new = False
-            try:
-                await self._changes.find_missed(list(recent), since)
-            except UnavailableError:
-                self.session_is_new = True
-                raise
+        except Exception:
+            self.session_is_new |= is_new
+            self._lapsed |= lapsed
+            raise
+        if is_new:
+            self._background.start(self._reread(list(recent), since))
+
+    async def _reread(self, places: list[Place], since: datetime) -> None:
+        """Beside the catch-up, which must stay free for the next outage's messages."""
+        listed_at = time_snowflake(datetime.fromtimestamp(self._api.now() + 1, UTC))
+        async with self._rereading:
+            await self._until_stored(lambda: self._changes.find_missed(places, since, listed_at))
 
     async def _recent_places(self, after: int) -> dict[Place, int | None]:
         """Each with the id of its last message, if Discord says."""

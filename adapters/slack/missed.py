@@ -22,14 +22,18 @@ class Missed:
 
 
 async def read_missed(api: Api, channel: str, since: datetime, remembered: Mapping[str, str]) -> Missed:
-    """A thread is opened only if it has new replies, or fewer than are `remembered`."""
+    """A thread is opened only if it may have news, or has fewer replies than are `remembered`."""
     start, oldest = since.timestamp(), (since - THREAD_AGE).timestamp()
     thread_of = {ts: keys.place(conversation)[1] for ts, conversation in remembered.items()}
     replies_known = Counter(root for ts, root in thread_of.items() if ts != root)
     roots, whole = await _listing(api, "conversations.history", channel=channel, oldest=f"{oldest:.6f}")
     found, read_whole = dict(roots), set()
     for ts, root in roots.items():
-        if float(root.get("latest_reply", 0)) >= start or root.get("reply_count", 0) < replies_known[ts]:
+        # Cards count as replies and are not remembered. Beside more than one answer, they could hide a deletion.
+        is_quiet = float(root.get("latest_reply", 0)) < start or (
+            replies_known[ts] <= 1 and _is_only_ours(api, root)
+        )
+        if not is_quiet or root.get("reply_count", 0) < replies_known[ts]:
             replies, complete = await _listing(api, "conversations.replies", channel=channel, ts=ts)
             found |= replies
             if complete:
@@ -47,6 +51,12 @@ async def read_missed(api: Api, channel: str, since: datetime, remembered: Mappi
             or (ts not in found and (root in read_whole or (whole and ts == root and float(ts) > oldest)))
         ],
     )
+
+
+def _is_only_ours(api: Api, root: Json) -> bool:
+    """Slack rations the reading of threads, and in most of them only the bot has replied."""
+    repliers = root.get("reply_users", ())
+    return bool(repliers) and all(api.is_own({"user": who, "bot_id": who}) for who in repliers)
 
 
 async def _listing(api: Api, method: str, **args: str) -> tuple[dict[str, Json], bool]:
