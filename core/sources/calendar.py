@@ -13,12 +13,13 @@ from pydantic import AfterValidator, Field, model_validator
 
 from core.documents import MAX_BYTES, in_child
 from core.errors import WatchbillError
+from core.sources.fields import Several, SourceSettings
 from core.sources.folders import Folders, Inside
 from core.sources.text import digest
 from core.watching import Event, Found, Look
 from core.web.fetching import fetch
 from core.web.guard import parse
-from core.workspaces.fields import Duration, Section, Text, Variable
+from core.workspaces.fields import Duration, Text, Variable
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ def _url(text: str) -> str:
     return url
 
 
-class CalendarSettings(Section):
+class CalendarSettings(SourceSettings):
     url: Annotated[str, AfterValidator(_url)] | None = None
     """The https:// or webcal:// address of a public calendar, in iCal format."""
     url_variable: Variable | None = None
@@ -52,7 +53,7 @@ class CalendarSettings(Section):
     """An .ics file in the workspace's watched folder."""
     before: Duration | None = None
     """How long before an event's start to fire, like 15m. Left out, at the start."""
-    titles: tuple[Text, ...] = ()
+    titles: Several[Text] = ()
     """Only events whose title holds one of these phrases, in any case."""
 
     @model_validator(mode="after")

@@ -9,10 +9,11 @@ from pydantic import AfterValidator
 
 from core.documents import MAX_BYTES
 from core.errors import WatchbillError
+from core.sources.fields import Several, SourceSettings
 from core.sources.folders import Folders, Inside, Listed
 from core.sources.text import CROWDED, MAX_EXCERPTS, Excerpts, digest, line, sheet
-from core.watching import Event, Found, Look
-from core.workspaces.fields import Section, Text
+from core.watching import MAX_EVENTS, Event, Found, Look
+from core.workspaces.fields import Text
 from core.workspaces.problems import quote
 
 MAX_FILES = 5000
@@ -31,10 +32,10 @@ def _pattern(text: str) -> str:
     return text.removeprefix(".") if text.startswith("./") else text
 
 
-class FilesSettings(Section):
+class FilesSettings(SourceSettings):
     folder: Inside = ""
     """Within the workspace's watched folder. Left out, all of it."""
-    patterns: tuple[Annotated[Text, AfterValidator(_pattern)], ...] = ()
+    patterns: Several[Annotated[Text, AfterValidator(_pattern)]] = ()
     """The files that count, written as in .gitignore, in any case. Left out, all do."""
 
 
@@ -54,14 +55,15 @@ class Files:
                 continue
             # By our clock, not the file's: a copy keeps its old time, and a file server's clock may be wrong.
             last, since = look.state["moving"].get(key, (None, 0))
-            if last == version and look.now.timestamp() - since >= SETTLE.total_seconds():
+            is_still = last == version and look.now.timestamp() - since >= SETTLE.total_seconds()
+            if is_still and len(settled) < MAX_EVENTS:
                 settled[key] = file
             else:
                 moving[key] = [version, since if last == version else look.now.timestamp()]
         excerpts = Excerpts()
         events = [
             await self._event(
-                look, file, "Changed" if key in known else "New", excerpts if number < MAX_EXCERPTS else None
+                look, file, "Changed" if key in known else "New", excerpts if number >= len(settled) - MAX_EXCERPTS else None
             )
             for number, (key, file) in enumerate(settled.items())
         ]

@@ -21,8 +21,8 @@ from core.documents.pages import from_html
 from core.documents.readers import decode
 from core.errors import WatchbillError
 from core.sources.text import EXCERPT_CHARACTERS, digest, line, mentions, sheet
+from core.watching import MAX_EVENTS
 
-MAX_OCCURRENCES = 2000
 SERIES_SECONDS = 1.0
 
 _PRIVATE = "Private event"
@@ -59,9 +59,9 @@ def expand(content: bytes, zone: str, start: float, stop: float, titles: list[st
                 # Anyone can send an invitation, and a bad one must not silence the rest of the calendar.
                 reason = error if isinstance(error, WatchbillError) else "its times or its rule are not valid"
                 skipped.append(f"{line(names[0], 60)!r}: {reason}")
-    if len(occurrences) > MAX_OCCURRENCES:
+    if len(occurrences) > MAX_EVENTS:
         raise WatchbillError(
-            f"It has more than {MAX_OCCURRENCES:,} events coming up. Narrow `titles`, or shorten `before`."
+            f"It has more than {MAX_EVENTS:,} events coming up. Narrow `titles`, or shorten `before`."
         )
     return json.dumps({"occurrences": occurrences, "skipped": skipped}).encode()
 

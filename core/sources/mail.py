@@ -10,17 +10,17 @@ from pydantic import AfterValidator, Field, model_validator
 from yarl import URL
 
 from core.errors import RefusalError, UnavailableError
+from core.sources.fields import Several, SourceSettings
 from core.sources.letters import MALFORMED, Part, is_from, main_text, parse_headers, words
 from core.sources.text import CROWDED, MAX_EXCERPTS, Excerpts, digest, line, mentions, sheet
-from core.watching import Event, Found, Look
+from core.watching import MAX_EVENTS, Event, Found, Look
 from core.web.guard import Guard
-from core.workspaces.fields import Section, Text, Variable
+from core.workspaces.fields import Text, Variable
 from core.workspaces.problems import quote
 
 if TYPE_CHECKING:
     from core.sources.imap import Envelope, Visit
 
-MAX_MAILS = 2000
 MAX_SECONDS = 60
 _CLOCK_SLACK_SECONDS = 600
 _RESTORING_SECONDS = 86400
@@ -49,7 +49,7 @@ def _sender(text: str) -> str:
 _Line = Annotated[Text, AfterValidator(_one_line)]
 
 
-class MailSettings(Section):
+class MailSettings(SourceSettings):
     host: Annotated[str, AfterValidator(_host)]
     """The IMAP server, like imap.gmail.com."""
     port: int | None = Field(None, ge=1, le=65535)
@@ -62,9 +62,9 @@ class MailSettings(Section):
     """The variable that holds the password."""
     folder: _Line = "INBOX"
     """In Gmail, a label."""
-    senders: tuple[Annotated[str, AfterValidator(_sender)], ...] = ()
+    senders: Several[Annotated[str, AfterValidator(_sender)]] = ()
     """Only mail whose From, which can be forged, has one of these addresses or domains."""
-    subjects: tuple[Text, ...] = ()
+    subjects: Several[Text] = ()
     """Only mail whose subject holds one of these phrases, in any case."""
 
     @model_validator(mode="after")
@@ -125,18 +125,20 @@ def _collect(visit: "Visit", look: Look[MailSettings], password: str) -> tuple[l
             state = state | {"validity": validity, "uid": 0, "since": since, "renumbered": now}
         elif now - state.get("renumbered", now) > _RESTORING_SECONDS:
             state = {key: value for key, value in state.items() if key not in ("since", "renumbered")}
-        uids, mails = visit.uids(state["uid"], last, state.get("since")), list[_Mail]()
-        for envelope in visit.envelopes(uids[:MAX_MAILS]):
-            headers = parse_headers(envelope.raw_headers)
-            wanted = is_from(headers, settings.senders) and mentions(
-                words(headers["Subject"]), settings.subjects
-            )
-            if wanted and envelope.arrived >= int(state.get("since", envelope.arrived)):
-                content = visit.content(envelope.uid) if len(mails) < MAX_EXCERPTS else None
-                mails.append(_Mail(envelope, content))
-    if len(uids) > MAX_MAILS:
-        return mails, state | {"uid": uids[MAX_MAILS - 1]}, True
+        uids = visit.uids(state["uid"], last, state.get("since"))
+        new = [each for each in visit.envelopes(uids[:MAX_EVENTS]) if _counts(each, settings, state.get("since"))]
+        mails = [_Mail(each, None) for each in new[:-MAX_EXCERPTS]]
+        mails += [_Mail(each, visit.content(each.uid)) for each in new[-MAX_EXCERPTS:]]
+    if len(uids) > MAX_EVENTS:
+        return mails, state | {"uid": uids[MAX_EVENTS - 1]}, True
     return mails, state | {"uid": last, "looked": now}, False
+
+
+def _counts(envelope: "Envelope", settings: MailSettings, since: float | None) -> bool:
+    if since and envelope.arrived < int(since):
+        return False
+    headers = parse_headers(envelope.raw_headers)
+    return is_from(headers, settings.senders) and mentions(words(headers["Subject"]), settings.subjects)
 
 
 async def _event(mail: _Mail, excerpts: Excerpts) -> Event:

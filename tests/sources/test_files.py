@@ -105,6 +105,15 @@ def test_a_root_that_would_show_the_bots_own_files_is_refused(tmp_path):
             Folders(tmp_path / root, private).list(name, "")
 
 
+async def test_more_files_than_a_look_may_report_wait_for_the_next(home, monkeypatch):
+    monkeypatch.setattr(files, "MAX_EVENTS", 2)
+    watcher = watch(home)
+    await watcher.look()
+    for name in "abc":
+        (home / name).touch()
+    assert len(await settled(watcher)) == 2 and await watcher.titles(seconds=10) == ["New file: c"]
+
+
 async def test_limits_are_named(home, monkeypatch):
     with pytest.raises(WatchbillError, match=r"sre/in does not exist\. Create it"):
         await watch(home, folder="in").look()

@@ -75,6 +75,11 @@ def test_bad_settings_are_refused(settings, cause):
         MailSettings(**ACCOUNT | settings)
 
 
+def test_settings_are_read_as_people_type_them():
+    settings = MailSettings(**ACCOUNT, folder=2027, senders="a.test, *.b.test", subjects=[503])
+    assert (settings.folder, settings.senders, settings.subjects) == ("2027", ("*@a.test", "*@*.b.test"), ("503",))
+
+
 async def test_a_server_without_starttls_or_with_no_end_gets_no_password_and_is_left(monkeypatch):
     heard, left = [], asyncio.Queue()
 
@@ -137,7 +142,7 @@ async def test_a_mailbox_that_is_numbered_anew_loses_nothing_and_replays_nothing
     client.create_folder("Ops")
     for each in ((letter("Meanwhile"), (), now + timedelta(minutes=3)), fired, old):
         client.append("Ops", *each)
-    monkeypatch.setattr(mail, "MAX_MAILS", 2)
+    monkeypatch.setattr(mail, "MAX_EVENTS", 2)
     meanwhile, again = await watcher.look(minutes=2)
     assert meanwhile.title.endswith("Meanwhile") and again.id == before.id and watcher.again_at
     assert await watcher.look() == [] and not watcher.again_at
