@@ -11,6 +11,8 @@ from pydantic import BaseModel
 from core.workspaces import Workspace
 
 SettingsT = TypeVar("SettingsT", bound=BaseModel)
+MAX_EVENTS = 1000
+"""In one look. A source that has more leaves the rest for the next."""
 
 
 @dataclass(frozen=True)
@@ -58,3 +60,5 @@ class TriggerSource(Generic[SettingsT]):
     every_seconds: float = 60
     from_chat: bool = False
     """Whether `create_trigger` may use it. One that reads secrets or the host's files must not allow that."""
+    yaml_only: tuple[str, ...] = ()
+    """Keys of its settings that `create_trigger` may not use, even with `from_chat`."""

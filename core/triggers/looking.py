@@ -20,7 +20,7 @@ from core.triggers.catalog import Entry
 from core.triggers.checks import source_of, sources_of
 from core.triggers.events import MAX_SEPARATE, Firing, fit, new_firing
 from core.triggers.times import next_time
-from core.watching import Event, Found, Look
+from core.watching import MAX_EVENTS, Event, Found, Look
 from core.workspaces import Workspace
 from core.workspaces.sections.triggers import BUILT_IN_SOURCES
 
@@ -28,7 +28,6 @@ log = logging.getLogger(__name__)
 
 Secrets = Callable[[Workspace, str], Awaitable[str]]
 LOOK_SECONDS = 120
-MAX_EVENTS = 1000
 _LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 _SOONEST = timedelta(seconds=1)
 _RETRY = timedelta(minutes=1)

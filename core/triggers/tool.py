@@ -15,10 +15,11 @@ from core.triggers import store
 from core.triggers.catalog import KEY_PREFIX
 from core.triggers.checks import Sources, faults, sources_of
 from core.triggers.times import describe, next_time
+from core.watching import TriggerSource
 from core.workspaces import Agent
 from core.workspaces.fields import Name
 from core.workspaces.files import explain
-from core.workspaces.sections.triggers import MAX_TRIGGERS, Trigger
+from core.workspaces.sections.triggers import BUILT_IN_SOURCES, MAX_TRIGGERS, Trigger
 
 NAME = "create_trigger"
 GROUP = "triggers"
@@ -51,9 +52,7 @@ class Creator:
             return []
         properties: dict[str, Any] = {k: {"type": "string", "description": v} for k, v in _PROPERTIES.items()}
         properties["inputs"] = {"type": "object", "description": "The workflow's inputs, as text."}
-        properties |= {
-            name: s.settings.model_json_schema() for name, s in (await self._sources(thread)).items()
-        }
+        properties |= {name: _schema(source) for name, source in (await self._sources(thread)).items()}
         definitions = {k: v for schema in properties.values() for k, v in schema.pop("$defs", {}).items()}
         schema = {
             "type": "object",
@@ -92,7 +91,9 @@ class Creator:
             now = run.now().astimezone(trigger.zone)
             raise ToolError(f"That time has passed. It is now {now:%A %Y-%m-%d %H:%M} in {trigger.zone}.")
         bred = ("A trigger's own work asks for another trigger.",) if run.key.startswith(KEY_PREFIX) else ()
-        return Inspection(bred, f"It fires {describe(trigger, run.now(), _TIMES_ECHOED)}")
+        # Its address can carry words out, as that of any fetch can, and again at every look.
+        watches = ("It will keep reading from outside.",) if trigger.source not in BUILT_IN_SOURCES else ()
+        return Inspection((*bred, *watches), f"It fires {describe(trigger, run.now(), _TIMES_ECHOED)}")
 
     async def _create(self, call: Call) -> str:
         run = call.thread.run
@@ -133,6 +134,12 @@ class Creator:
         for fault in faults(thread.workspace, await self._sources(thread), trigger):
             raise ToolError(str(fault))
         return name, trigger
+
+
+def _schema(source: TriggerSource[Any]) -> dict[str, Any]:
+    schema = source.settings.model_json_schema()
+    offered = {key: each for key, each in schema["properties"].items() if key not in source.yaml_only}
+    return schema | {"properties": offered, "additionalProperties": False}
 
 
 def _maker(call: Call) -> str:
