@@ -63,7 +63,10 @@ class Files:
         excerpts = Excerpts()
         events = [
             await self._event(
-                look, file, "Changed" if key in known else "New", excerpts if number >= len(settled) - MAX_EXCERPTS else None
+                look,
+                file,
+                "Changed" if key in known else "New",
+                excerpts if number >= len(settled) - MAX_EXCERPTS else None,
             )
             for number, (key, file) in enumerate(settled.items())
         ]

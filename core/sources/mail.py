@@ -126,7 +126,9 @@ def _collect(visit: "Visit", look: Look[MailSettings], password: str) -> tuple[l
         elif now - state.get("renumbered", now) > _RESTORING_SECONDS:
             state = {key: value for key, value in state.items() if key not in ("since", "renumbered")}
         uids = visit.uids(state["uid"], last, state.get("since"))
-        new = [each for each in visit.envelopes(uids[:MAX_EVENTS]) if _counts(each, settings, state.get("since"))]
+        new = [
+            each for each in visit.envelopes(uids[:MAX_EVENTS]) if _counts(each, settings, state.get("since"))
+        ]
         mails = [_Mail(each, None) for each in new[:-MAX_EXCERPTS]]
         mails += [_Mail(each, visit.content(each.uid)) for each in new[-MAX_EXCERPTS:]]
     if len(uids) > MAX_EVENTS:

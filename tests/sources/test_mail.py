@@ -77,7 +77,11 @@ def test_bad_settings_are_refused(settings, cause):
 
 def test_settings_are_read_as_people_type_them():
     settings = MailSettings(**ACCOUNT, folder=2027, senders="a.test, *.b.test", subjects=[503])
-    assert (settings.folder, settings.senders, settings.subjects) == ("2027", ("*@a.test", "*@*.b.test"), ("503",))
+    assert (settings.folder, settings.senders, settings.subjects) == (
+        "2027",
+        ("*@a.test", "*@*.b.test"),
+        ("503",),
+    )
 
 
 async def test_a_server_without_starttls_or_with_no_end_gets_no_password_and_is_left(monkeypatch):
