@@ -5,7 +5,7 @@ import hashlib
 import json
 import logging
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Self
 
@@ -24,6 +24,7 @@ from core.workspaces.fields import Duration, Text, Variable
 log = logging.getLogger(__name__)
 
 MAX_BEFORE = timedelta(days=31)
+_EXPAND = "core.sources.ical:expand"
 _AHEAD_SECONDS = 6 * 3600
 _GRACE_SECONDS = 600
 """An event counts as lasting at least this long, or one with no length would always be over."""
@@ -68,6 +69,8 @@ class CalendarSettings(SourceSettings):
 @dataclass(frozen=True)
 class Calendar:
     folders: Folders
+    _readers: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(2))
+    """Meetings begin on the hour, and each reading is a process."""
 
     async def look(self, look: Look[CalendarSettings]) -> Found:
         settings, now, content = look.settings, look.now.timestamp(), await self._content(look)
@@ -78,9 +81,8 @@ class Calendar:
         before, horizon = settings.before.total_seconds() if settings.before else 0, now + _AHEAD_SECONDS
         stretch = (now - _GRACE_SECONDS, horizon + before)
         try:
-            read = json.loads(
-                await in_child("core.sources.ical:expand", content, look.zone.key, *stretch, settings.titles)
-            )
+            async with self._readers:
+                read = json.loads(await in_child(_EXPAND, content, look.zone.key, *stretch, settings.titles))
         except WatchbillError as error:
             raise WatchbillError(f"The calendar cannot be read. {error}") from None
         if version != state["version"]:

@@ -17,4 +17,4 @@ Several = Annotated[tuple[T, ...], BeforeValidator(_listed)]
 
 
 class SourceSettings(Section):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)

@@ -2,7 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -102,8 +102,7 @@ class Files:
                 text = await excerpts.of(path, "", content)
             except WatchbillError as error:
                 text = f"[Not read. {error}]"
-        modified = datetime.fromtimestamp(file.modified_ns // 10**9, UTC).astimezone(look.zone)
-        fields = {"File": path, "Size": f"{file.size:,} bytes", "Modified": modified.isoformat(" ")}
+        fields = {"File": path, "Size": f"{file.size:,} bytes"}
         return Event(digest(path, _version(file)), line(f"{change} file: {path}"), sheet(fields, text))
 
 

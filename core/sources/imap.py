@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from ipaddress import ip_address
 from itertools import islice
 from typing import Any
 
 from imapclient import IMAPClient, exceptions  # type: ignore[import-untyped]
 
 from core.errors import UnavailableError, WatchbillError
+from core.network import TRUST_CURE, is_loopback
 from core.sources.letters import MALFORMED, MAX_TEXT_BYTES, Part, leaves, main_text
 from core.sources.text import line
 
@@ -59,7 +59,8 @@ class Visit:
         """From any thread. It ends a wait for the server."""
         if self._client:
             with suppress(OSError):
-                self._client.socket().shutdown(socket.SHUT_RDWR)
+                # A TLS socket's own method drops the encryption first, while the other thread may be sending.
+                socket.socket.shutdown(self._client.socket(), socket.SHUT_RDWR)
 
     def _secure(self) -> None:
         if self.security == "starttls":
@@ -68,7 +69,7 @@ class Visit:
                     f"{self.host} does not offer STARTTLS, so the password was not sent. Try `security: tls`."
                 )
             self._client.starttls()
-        elif self.security == "none" and not ip_address(self._client.socket().getpeername()[0]).is_loopback:
+        elif self.security == "none" and not is_loopback(self._client.socket().getpeername()[0]):
             raise WatchbillError(f"{self.host} is not this machine, so the password was not sent. Use TLS.")
 
     def _sign_in(self, user: str, password: str) -> None:
@@ -150,8 +151,7 @@ class Visit:
         match error:
             case ssl.SSLCertVerificationError():
                 return WatchbillError(
-                    f"{where} has no certificate that I trust ({error.verify_message}). Check `host`. "
-                    "For a private authority, the operator can set SSL_CERT_FILE."
+                    f"{where} has no certificate that I trust ({error.verify_message}). Check `host`. {TRUST_CURE}"
                 )
             case ssl.SSLError() if not self._client:
                 return WatchbillError(

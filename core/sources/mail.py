@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
@@ -10,6 +11,7 @@ from pydantic import AfterValidator, Field, model_validator
 from yarl import URL
 
 from core.errors import RefusalError, UnavailableError
+from core.network import is_loopback
 from core.sources.fields import Several, SourceSettings
 from core.sources.letters import MALFORMED, Part, is_from, main_text, parse_headers, words
 from core.sources.text import CROWDED, MAX_EXCERPTS, Excerpts, digest, line, mentions, sheet
@@ -69,7 +71,7 @@ class MailSettings(SourceSettings):
 
     @model_validator(mode="after")
     def _protects_the_password(self) -> Self:
-        if self.security == "none" and not re.fullmatch(r"localhost|::1|127(\.\d+){3}", self.host):
+        if self.security == "none" and not is_loopback(self.host):
             raise ValueError("`security: none` would send the password in the clear: use tls or starttls")
         return self
 
@@ -91,15 +93,18 @@ async def look(look: Look[MailSettings]) -> Found:
                 "local network. The operator can change `local_access`."
             ) from None
     password, visit = await look.secret(settings.password_variable), await asyncio.to_thread(_visit, settings)
+    # A few silent servers would fill the loop's own small pool, which every turn needs.
+    thread = ThreadPoolExecutor(1, "imap")
     try:
         async with asyncio.timeout(MAX_SECONDS):
-            mails, state, more = await asyncio.to_thread(_collect, visit, look, password)
+            mails, state, more = await asyncio.wrap_future(thread.submit(_collect, visit, look, password))
     except TimeoutError:
         raise UnavailableError(
             f"{settings.host} took more than {MAX_SECONDS} seconds. Try again later."
         ) from None
     finally:
         visit.hang_up()
+        thread.shutdown(wait=False)
     excerpts = Excerpts()
     return Found([await _event(mail, excerpts) for mail in mails], state, look.now if more else None)
 

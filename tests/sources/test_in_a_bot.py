@@ -70,7 +70,7 @@ async def test_a_public_calendar_is_watched_by_asking_and_a_secret_one_is_not(bo
         model.script(create(url_variable="HR_CALENDAR"), public, "Done.", "Take a backup first.")
         await bot.start()
         thread = await bot.ask("Brief us before each event")
-        assert "url_variable can only be set in workspace.yaml" in model.requests[-1].tool_results[-1]
+        assert "'url_variable' was unexpected" in model.requests[-1].tool_results[-1]
         await bot.press(thread, "Approve")
         await until(lambda: len(model.requests) == 4)
         assert any("Database upgrade" in request.turns[-1].text for request in model.requests[2:])
