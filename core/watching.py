@@ -48,6 +48,8 @@ class Found:
     """JSON for the next look. It is stored in the transaction that fires the events."""
     again_at: datetime | None = None
     """When to look next, if sooner than usual."""
+    warnings: Sequence[str] = ()
+    """What it had to pass over. They go to the log, and to `watchbill doctor`."""
 
 
 @dataclass(frozen=True)

@@ -114,6 +114,8 @@ class LookKind:
             raise WatchbillError(
                 f"Its source reported more than {MAX_EVENTS:,} events at once. Narrow it down."
             )
+        for warning in found.warnings:
+            log.warning("The trigger %s of %s: %s", entry.name, entry.workspace, warning)
         usual = run.now() + timedelta(seconds=source.every_seconds)
         return found, max(min(usual, found.again_at or usual), run.now() + _SOONEST)
 

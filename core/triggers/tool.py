@@ -137,7 +137,7 @@ class Creator:
 
 
 def _schema(source: TriggerSource[Any]) -> dict[str, Any]:
-    schema = source.settings.model_json_schema()
+    schema: dict[str, Any] = source.settings.model_json_schema()
     offered = {key: each for key, each in schema["properties"].items() if key not in source.yaml_only}
     return schema | {"properties": offered, "additionalProperties": False}
 
