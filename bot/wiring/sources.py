@@ -28,13 +28,16 @@ def wire(parts: Parts) -> None:
         try:
             source, settings = source_of(sources, trigger)
             secret = partial(lender.value, workspace)
-            await source.look(Look(settings, None, datetime.now(UTC), trigger.zone, workspace, secret))
+            found = await source.look(
+                Look(settings, None, datetime.now(UTC), trigger.zone, workspace, secret)
+            )
         except Fault:
             # Reported with its line by the triggers' own check.
             return []
         except WatchbillError as error:
             return [Finding(subject, "fail", str(error))]
-        return [Finding(subject, "ok", f"Its {trigger.source} can be read.")]
+        warnings = [Finding(subject, "warn", warning) for warning in found.warnings]
+        return warnings or [Finding(subject, "ok", f"Its {trigger.source} can be read.")]
 
     async def examine() -> list[Finding]:
         trials = [try_out(each, name) for each in parts.chat.workspaces for name in each.config.triggers]

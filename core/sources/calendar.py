@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import json
-import logging
 import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -20,8 +19,6 @@ from core.watching import Event, Found, Look
 from core.web.fetching import fetch
 from core.web.guard import parse
 from core.workspaces.fields import Duration, Text, Variable
-
-log = logging.getLogger(__name__)
 
 MAX_BEFORE = timedelta(days=31)
 _EXPAND = "core.sources.ical:expand"
@@ -85,9 +82,7 @@ class Calendar:
                 read = json.loads(await in_child(_EXPAND, content, look.zone.key, *stretch, settings.titles))
         except WatchbillError as error:
             raise WatchbillError(f"The calendar cannot be read. {error}") from None
-        if version != state["version"]:
-            for reason in read["skipped"][:10]:
-                log.warning("A calendar of %s has an entry that is skipped. %s.", look.workspace.name, reason)
+        warnings = [f"It skips {each}." for each in read["skipped"][:10] if version != state["version"]]
         events, fired, upcoming = [], set(state["fired"]), [horizon]
         for key, event in sorted(read["occurrences"].items(), key=lambda item: item[1]["begins"]):
             is_over = now >= max(event["ends"], event["begins"] + _GRACE_SECONDS)
@@ -99,7 +94,7 @@ class Calendar:
                 events.append(Event(key, event["title"], event["data"]))
         fired = fired & read["occurrences"].keys() | {event.id for event in events}
         state = {"began": state["began"], "fired": sorted(fired), "version": version, "next": min(upcoming)}
-        return Found(events, state, datetime.fromtimestamp(min(upcoming), UTC))
+        return Found(events, state, datetime.fromtimestamp(min(upcoming), UTC), warnings)
 
     async def _content(self, look: Look[CalendarSettings]) -> bytes:
         settings = look.settings

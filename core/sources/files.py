@@ -49,7 +49,8 @@ class Files:
         if look.state is None:
             return Found(state={"known": {key: _version(file) for key, file in files.items()}, "moving": {}})
         known: dict[str, str] = look.state["known"]
-        moving, settled = {}, {}
+        moving: dict[str, list[object]] = {}
+        settled: dict[str, Listed] = {}
         for key, file in files.items():
             if (version := _version(file)) == known.get(key):
                 continue

@@ -77,10 +77,12 @@ async def test_a_public_calendar_is_watched_by_asking_and_a_secret_one_is_not(bo
 
 
 async def test_check_and_doctor_name_what_is_wrong_without_showing_secrets(install):
-    (install.folder / "data/watched/default").mkdir(parents=True)
+    (folder := install.folder / "data/watched/default").mkdir(parents=True)
+    (folder / "team.ics").write_bytes(ics("SUMMARY:Tick|DTSTART:20200101T000000Z|RRULE:FREQ=SECONDLY"))
     install.workspace(
         triggers={
             "good": trigger(files={}),
+            "partly": trigger(calendar={"file": "team.ics"}),
             "gone": trigger(files={"folder": "in"}),
             "unset": trigger(calendar={"url_variable": "TEAM_CALENDAR"}),
             "pasted": trigger(calendar={"url_variable": "https://example.com/private-0f3a/basic.ics"}),
@@ -90,4 +92,5 @@ async def test_check_and_doctor_name_what_is_wrong_without_showing_secrets(insta
     assert check.code and "workspace.yaml:" in check.out and "never its value" in check.out
     said = " ".join(doctor.out.split())
     assert "Its files can be read" in said and "does not exist" in said and "TEAM_CALENDAR is not set" in said
+    assert "It skips 'Tick': it repeats" in said
     assert "private-0f3a" not in check.out + doctor.out
