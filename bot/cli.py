@@ -5,7 +5,20 @@ from typing import Any
 
 import click
 
-from bot.commands import audit, backup, doctor, manifest, mcp, pause, recall, rekey, runs, serve, workspaces
+from bot.commands import (
+    audit,
+    backup,
+    doctor,
+    manifest,
+    mcp,
+    merge_gate,
+    pause,
+    recall,
+    rekey,
+    runs,
+    serve,
+    workspaces,
+)
 from core.errors import WatchbillError
 
 
@@ -37,6 +50,7 @@ class _Group(click.Group):
         backup.restore,
         rekey.rekey,
         mcp.mcp,
+        merge_gate.merge_gate,
         audit.audit,
         runs.runs,
         recall.import_,

@@ -1,7 +1,7 @@
 """Joins the built-in features to one registry. Wiring opens nothing, and imports nothing heavy."""
 
 from bot.settings import Settings
-from bot.wiring import chat, mcp, memory, plans, recall, sandbox, sources, triggers, web, workflows
+from bot.wiring import chat, mcp, memory, plans, recall, review, sandbox, sources, triggers, web, workflows
 from bot.wiring.parts import Parts
 from core import agents, approvals, audit, delegation, questions, status, teams, usage
 from core.chat import COMMAND, Chat
@@ -30,7 +30,7 @@ def wire(parts: Parts) -> None:
     status.register(registry)
     trace.register(registry)
     teams.register(registry, parts.chat)
-    for feature in (mcp, chat, recall, memory, web, sandbox, sources, workflows):
+    for feature in (mcp, chat, recall, memory, web, sandbox, review, sources, workflows):
         feature.wire(parts)
     plans.wire(parts, engine)
     triggers.wire(parts, engine)

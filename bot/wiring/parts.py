@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from bot.settings import Settings
 from core.audit import Audit
 from core.chat import Chat
+from core.computer import Computer
 from core.db import Database
 from core.findings import Finding
 from core.recall import Recall
@@ -21,6 +22,7 @@ class Shared:
 
     recall: Recall = field(init=False)
     scheduler: Scheduler = field(init=False)
+    computer: Computer = field(init=False)
 
 
 @dataclass(frozen=True)

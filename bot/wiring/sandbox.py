@@ -17,6 +17,7 @@ from core.secrets.lending import Lender
 def wire(parts: Parts) -> None:
     registry, redactor, sandbox = parts.registry, parts.audit.redactor, build_sandbox(parts.settings)
     machine = computer.Computer(sandbox, Lender(variables, redactor))
+    parts.shared.computer = machine
 
     def screen(occasion: Occasion, text: str, final: bool) -> str:
         return replies.screen(redactor, occasion.thread.workspace.config, occasion.agent, text, final=final)

@@ -15,8 +15,8 @@ from core.workspaces import Workspace
 from core.workspaces.sections.sandbox import Repository
 
 _SECONDS = 900
-_CLONE = """set -e
-git config --global safe.directory '*'
+NO_PROGRAMS = {"core.hooksPath": "/dev/null", "core.fsmonitor": "false", "core.quotePath": "false"}
+_CLONE = """
 if [ -z "$SPARSE" ]; then
     git clone -q --no-local ${BRANCH:+--branch "$BRANCH"} -- "$URL" clone
 else
@@ -60,27 +60,34 @@ def rules_file(room: Room, name: str) -> Path:
 async def clone(
     sandbox: Sandbox, workspace: Workspace, name: str, room: Room, sparse: str, lent: Mapping[str, str]
 ) -> None:
+    async with sandbox.rooms.scratch() as scratch:
+        await download(sandbox, workspace, name, scratch, _CLONE, {**lent, "SPARSE": sparse})
+        await asyncio.to_thread(_move_in, scratch, room, name, sparse)
+
+
+async def download(
+    sandbox: Sandbox, workspace: Workspace, name: str, scratch: Room, script: str, env: Mapping[str, str]
+) -> None:
+    """Run a script that clones $URL, whose default branch is $BRANCH if that is set. `env` holds the token."""
     repository = workspace.config.repositories[name]
     local = None
     if not repository.url.startswith("http"):
         local = await asyncio.to_thread(_local, sandbox, workspace, repository.url)
-    env = {"URL": str(local or repository.url), "BRANCH": repository.branch or "", "SPARSE": sparse}
-    async with sandbox.rooms.scratch() as scratch:
-        job = Job(
-            ["sh", "-c", _CLONE],
-            scratch,
-            network=not local,
-            env={**lent, **env, **git_settings(credentials(repository))},
-            shown=[local] if local else [],
-            needs=["git"],
+    place = {"URL": str(local or repository.url), "BRANCH": repository.branch or ""}
+    job = Job(
+        ["sh", "-ec", f"git config --global safe.directory '*'\n{script}"],
+        scratch,
+        network=not local,
+        env={**env, **place, **git_settings(credentials(repository))},
+        shown=[local] if local else [],
+        needs=["git"],
+    )
+    done = await sandbox.run(job, _SECONDS, 2000)
+    if not done.ok:
+        raise ToolError(
+            f"Cannot clone {name}. Check its url, branch and token in workspace.yaml.\n"
+            f"{done.stopped or done.output.strip()}"
         )
-        done = await sandbox.run(job, _SECONDS, 2000)
-        if not done.ok:
-            raise ToolError(
-                f"Cannot clone {name}. Check its url, branch and token in workspace.yaml.\n"
-                f"{done.stopped or done.output.strip()}"
-            )
-        await asyncio.to_thread(_move_in, scratch, room, name, sparse)
 
 
 def _local(sandbox: Sandbox, workspace: Workspace, url: str) -> Path:

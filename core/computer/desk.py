@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
@@ -19,6 +19,9 @@ from core.workspaces import Workspace
 
 _MAX_MASKS = 1000
 
+Veto = Callable[["Desk", Sequence[str], str, Sequence[str]], Awaitable[None]]
+"""Given a command's words, its folder and the names of its secrets. It may raise `RefusalError`."""
+
 
 @dataclass(frozen=True)
 class Desk:
@@ -27,6 +30,7 @@ class Desk:
     workspace: Workspace
     room: Room
     folder: Folder
+    vetoes: Sequence[Veto] = ()
 
     @property
     def redactor(self) -> Redactor:
@@ -61,6 +65,8 @@ class Desk:
         needs: Sequence[str] = (),
     ) -> Job:
         """One that cannot write runs unasked, so it has no network either."""
+        for veto in self.vetoes if writable else ():
+            await veto(self, argv, cwd, secrets)
         return Job(
             argv,
             self.room,
@@ -87,6 +93,8 @@ class Desk:
 class Computer:
     sandbox: Sandbox
     lender: Lender
+    vetoes: list[Veto] = field(default_factory=list)
+    """Asked just before a command that can write is lent its secrets."""
     _cloning: KeyedLocks = field(default_factory=KeyedLocks)
 
     @asynccontextmanager
@@ -103,4 +111,5 @@ class Computer:
                             workspace, [repository.token] if repository.token else []
                         )
                         await clones.clone(sandbox, workspace, name, room, rules.sparse(name), lent)
-            yield Desk(sandbox, self.lender, workspace, room, Folder(room.files, sandbox.inside(room), rules))
+            folder = Folder(room.files, sandbox.inside(room), rules)
+            yield Desk(sandbox, self.lender, workspace, room, folder, self.vetoes)

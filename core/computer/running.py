@@ -4,9 +4,10 @@ import asyncio
 import os
 import shlex
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from core.computer.clones import credentials, git_settings
+from core.computer.clones import NO_PROGRAMS, credentials, git_settings
 from core.computer.desk import Desk
 from core.computer.offers import NUMBER, TEXT, Offer
 from core.tools import Call, Outcome, ToolError
@@ -17,14 +18,14 @@ TIMEOUT = {**NUMBER, "maximum": 1800, "description": f"Seconds. The default is {
 SCRIPT = {**TEXT, "maxLength": 30_000}
 _WORDS = {"type": "array", "items": TEXT}
 _INTERPRETERS = {"python": ("python3", "-c"), "javascript": ("node", "-e")}
-_READING = ("status", "diff", "log", "show", "blame", "ls-files", "rev-parse", "shortlog")
-_NO_PROGRAMS = {"core.hooksPath": "/dev/null", "core.fsmonitor": "false", "safe.bareRepository": "explicit"}
+_READING = ("status", "diff", "log", "show", "blame", "grep", "ls-files", "ls-tree", "rev-parse", "shortlog")
 _TEST_COMMANDS = (
     (".venv/bin/pytest", ".venv/bin/pytest"),
     ("package.json", "npm test --"),
     ("go.mod", "go test ./..."),
     ("Cargo.toml", "cargo test"),
 )
+_PYTHON_TESTS = ("test_*.py", "*_test.py", "*/test_*.py", "*/*_test.py", "*/*/test_*.py")
 
 
 async def execute(
@@ -45,14 +46,18 @@ async def _run_code(desk: Desk, call: Call) -> Outcome:
     return await execute(desk, call.arguments, [program, flag, call.arguments["code"]], needs=[program])
 
 
-async def _test_command(desk: Desk, call: Call) -> str:
-    def choose() -> str:
-        found = (line for file, line in _TEST_COMMANDS if os.path.lexists(desk.room.files / name / file))
-        return next(found, "pytest")
+def usual_test_command(top: Path) -> str | None:
+    """By a repository's files. None if they show no sign of tests."""
+    found = (line for file, line in _TEST_COMMANDS if os.path.lexists(top / file))
+    has_tests = any(any(top.glob(pattern)) for pattern in _PYTHON_TESTS)
+    return next(found, "pytest" if has_tests else None)
 
+
+async def _test_command(desk: Desk, call: Call) -> str:
     name = desk.repository(call.arguments.get("repository"))
     repository = desk.workspace.config.repositories.get(name)
-    command = (repository and repository.test) or await asyncio.to_thread(choose)
+    command = repository and repository.test
+    command = command or await asyncio.to_thread(usual_test_command, desk.room.files / name) or "pytest"
     return f"{command} {shlex.join(call.arguments.get('args', ()))}".strip()
 
 
@@ -71,10 +76,11 @@ async def _git(desk: Desk, call: Call, *, writable: bool = True) -> Outcome:
         raise ToolError(f"git_read runs only {', '.join(_READING)}. For the rest, use git.")
     if await asyncio.to_thread(desk.outdated, name):
         raise ToolError("The path rules have changed since this clone was made. Use git in a new thread.")
-    settings, repository = dict(_NO_PROGRAMS), desk.workspace.config.repositories.get(name)
+    settings = NO_PROGRAMS | {"safe.bareRepository": "explicit"}
+    repository = desk.workspace.config.repositories.get(name)
     if repository and repository.token in call.arguments.get("secrets", ()):
         settings |= credentials(repository)
-    env = git_settings(settings | {"core.quotePath": "false"}) | {"GIT_OPTIONAL_LOCKS": "0"}
+    env = git_settings(settings) | {"GIT_OPTIONAL_LOCKS": "0"}
     return await execute(
         desk, call.arguments, ["git", *words], name, writable=writable, env=env, needs=["git"]
     )

@@ -1,0 +1,73 @@
+"""What `watchbill merge-gate` does when it has something to fix or to store."""
+
+import asyncio
+import json
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from core.errors import WatchbillError
+from core.review import local
+from core.review.config import CONFIG, GateConfig
+from core.review.findings import Verdict
+from core.review.merge_agent import UNTESTED
+from core.review.planning import Chore
+from core.review.query import Query
+
+
+def decide(query: Query, verdict: Verdict, chores: Sequence[Chore], folder: Path, workspace: str) -> None:
+    # Like Ctrl-C, so that the tests are ended and the worktree is removed.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    verdict, config, name = asyncio.run(_mend(query, verdict, chores, folder))
+    click.echo(json.dumps(verdict.as_json(config.owner)))
+    if any(UNTESTED in fixed.description for fixed in verdict.auto_fixed):
+        _warn(f"The fixes were not tested. Name a `test` command in {CONFIG}.")
+    if verdict.of("Important"):
+        try:
+            asyncio.run(
+                _store(verdict, f"{name} ({query.task_id[:60]})" if query.task_id else name, workspace)
+            )
+        except Exception as error:
+            _warn(f"The verdict stands, but its Important findings are not in memory. {error}")
+
+
+def _warn(text: str) -> None:
+    click.echo(f"Warning: {text}", err=True)
+
+
+async def _mend(
+    query: Query, verdict: Verdict, chores: Sequence[Chore], folder: Path
+) -> tuple[Verdict, GateConfig, str]:
+    """With the repository's settings and its name."""
+    config = GateConfig()
+    if not (repository := await local.find_repository(folder)):
+        if chores:
+            _warn(f"Nothing was fixed, as git finds no repository at {folder}. Name one with --repo.")
+        return verdict, config, folder.name
+    try:
+        config = await local.config_of(repository, query.diff)
+    except local.IgnoredConfigError as error:
+        _warn(str(error))
+    try:
+        verdict = await local.mend_checkout(repository, query, verdict.findings, chores, config.test)
+    except (WatchbillError, OSError) as error:
+        _warn(f"Nothing was fixed. {error}")
+    return verdict, config, repository.root.name
+
+
+async def _store(verdict: Verdict, subject: str, name: str) -> None:
+    from bot.platforms import named_workspace
+    from bot.services import open_database
+    from bot.settings import load_settings
+    from core.review.remembering import at_command_line, remember
+    from core.secrets import Redactor
+
+    settings = load_settings()
+    if named_workspace(settings, name).config.memory.read_only:
+        raise WatchbillError(f"The memory of {name} is read-only.")
+    origin, channel = at_command_line(name)
+    async with open_database(settings) as db:
+        facts = await remember(db, origin, Redactor(settings.secrets()), subject, verdict.of("Important"))
+        await db.batch(channel, *facts)

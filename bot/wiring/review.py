@@ -1,0 +1,23 @@
+"""Joins the review gate."""
+
+from functools import partial
+
+from bot.wiring.parts import Parts
+from core.commands import Command
+from core.review import asking, gates
+from core.review.kind import REVIEW, ReviewKind
+from core.review.pushing import PushGuard
+from core.review.sandboxed import MERGE_AGENT, MergeAgentKind
+
+
+def wire(parts: Parts) -> None:
+    registry, computer = parts.registry, parts.shared.computer
+    registry.add_run_kind(REVIEW, ReviewKind(parts.chat, computer, parts.shared.recall, parts.audit))
+    registry.add_run_kind(MERGE_AGENT, MergeAgentKind(parts.chat.workspaces, computer))
+    summary = "Review a branch, a pull request or a diff"
+    registry.add_command(Command("review", summary, partial(asking.start, registry), asking.USAGE))
+    summary = "List or decide the reviews that wait for a person"
+    registry.add_command(Command("gate", summary, partial(gates.command, parts.audit), gates.USAGE))
+    guard = PushGuard(parts.db, computer)
+    registry.guards.append(guard.before_tool)
+    computer.vetoes.append(guard.before_job)

@@ -1,0 +1,136 @@
+"""The run of a review: pin the commits, hear the reviewers, have the merge agent rule, and wait for people."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from core.approvals import store as approvals
+from core.audit import Audit
+from core.chat import Card, Chat, File, Thread
+from core.computer import Computer
+from core.errors import RefusalError, UnavailableError, WatchbillError
+from core.memory.consent import require_consent
+from core.recall import Recall
+from core.records import load
+from core.review import cards, gates, reviewers
+from core.review.findings import ROLE, Finding, Verdict, escalation
+from core.review.pinning import Pinned, Target, pin
+from core.review.remembering import remember
+from core.review.sandboxed import MERGE_AGENT, Brief, Ruling
+from core.runs import Ending, Run, Suspend
+
+REVIEW = "review"
+_MOST_PINGS = 20
+
+
+@dataclass(frozen=True)
+class ReviewKind:
+    chat: Chat
+    computer: Computer
+    recall: Recall
+    audit: Audit
+
+    async def advance(self, run: Run) -> None:
+        thread, target = await self.chat.open(run), load(Target, run.input)
+        if "ruling" not in run.journal:
+            await thread.outbox.send(
+                "progress", Card(f"Review {run.id} is under way", ", ".join(reviewers.ROLES))
+            )
+            if "pinned" not in run.journal:
+                pinned = await self._pin(thread, target)
+                run.record("memory", await reviewers.recalled(thread, self.recall, pinned, target.context))
+                run.record("pinned", pinned)
+            pinned = load(Pinned, run.journal["pinned"])
+            if "findings" not in run.journal:
+                found = reviewers.review(thread, pinned, target.context, run.journal["memory"])
+                run.record("findings", found)
+                # At once: the tests may take long, and nothing that they show can lift a block.
+                if blocking := tuple(Verdict(found).of("Critical")):
+                    run.stage(gates.hold(run, pinned, Verdict(blocking)))
+            findings = load(tuple[Finding, ...], run.journal["findings"])
+            await self._conclude(thread, await _rule(thread, Brief(pinned, findings, target.context)))
+        closes = load(datetime, run.journal["concluded"]) + thread.workspace.config.approval_expires
+        if await _show(thread, is_open=run.now() < closes):
+            raise Suspend(closes)
+
+    async def wind_up(self, run: Run, ending: Ending) -> None:
+        """Stopping a review never lifts its block."""
+        thread, journal = await self.chat.open(run), run.journal
+        if "ruling" not in journal:
+            if "findings" in journal:
+                findings = load(tuple[Finding, ...], journal["findings"])
+            elif "pinned" in journal and ending.status == "failed":
+                findings = (escalation(ROLE, f"The review did not finish: {ending.reason}"),)
+            else:
+                reason = thread.redactor.redact(ending.reason)[:1400]
+                await thread.outbox.close("progress", Card("Nothing was reviewed", reason))
+                return
+            await self._conclude(thread, Ruling(Verdict(findings), remark=ending.reason))
+        await _show(thread, is_open=False)
+
+    async def _pin(self, thread: Thread, target: Target) -> Pinned:
+        if not target.repository:
+            return Pinned("a diff", target.diff)
+        await thread.run.checkpoint()
+        try:
+            async with self.computer.open(thread) as desk:
+                return await pin(desk, target, thread.run.id)
+        except UnavailableError:
+            raise
+        except WatchbillError as error:
+            raise RefusalError(thread.redactor.redact(str(error))) from None
+
+    async def _conclude(self, thread: Thread, ruling: Ruling) -> None:
+        run, verdict = thread.run, ruling.verdict
+        pinned, important = load(Pinned, run.journal["pinned"]), verdict.of("Important")
+        if important:
+            try:
+                await require_consent(thread, await thread.requester())
+            except RefusalError as refusal:
+                ruling = replace(ruling, remark=f"{ruling.remark} {refusal}".strip())
+            else:
+                run.stage(*await remember(run.db, run.origin, thread.redactor, pinned.title, important))
+        if important or verdict.block_push:
+            run.stage(gates.hold(run, pinned, verdict))
+        counts = f"{len(verdict.of('Critical'))} Critical, {len(important)} Important"
+        self.audit.note(
+            run, "review", f"{pinned.title} {pinned.head}: {counts}", success=not verdict.block_push
+        )
+        run.record("ruling", ruling)
+        run.record("concluded", run.now())
+
+
+async def _rule(thread: Thread, brief: Brief) -> Ruling:
+    unfixed = Verdict(brief.findings)
+    if not thread.run.child(MERGE_AGENT):
+        standing = await approvals.standing(thread)
+        if standing.paused or standing.mode == "plan":
+            return Ruling(unfixed, remark="Nothing was fixed, as writes are paused or this is plan mode.")
+    agent = thread.run.join(MERGE_AGENT, MERGE_AGENT, brief)
+    if agent.result:
+        return load(Ruling, agent.result)
+    return Ruling(unfixed, remark=f"Nothing was fixed. {agent.ending.reason if agent.ending else ''}".strip())
+
+
+async def _show(thread: Thread, *, is_open: bool) -> bool:
+    """Whether the card has buttons."""
+    run, outbox = thread.run, thread.outbox
+    pinned, ruling = load(Pinned, run.journal["pinned"]), load(Ruling, run.journal["ruling"])
+    await run.checkpoint()
+    gate = await run.db.row(gates.find(run.origin, run.id)) or {"blocked": False, "unapproved": False}
+    standing = cards.Standing(
+        run.id, gate["blocked"], gate["unapproved"], load(list[gates.Press], run.signals)
+    )
+    if ruling.patch:
+        await outbox.send("patch", File("fixes.patch", ruling.patch.encode()))
+    if cards.overflows(ruling.verdict):
+        await outbox.send("report", File(cards.REPORT, cards.report(ruling.verdict).encode()))
+    card = cards.card(pinned.title, ruling.verdict, ruling.remark, standing, is_open=is_open)
+    if card.buttons:
+        config = thread.workspace.config
+        deciders = gates.owners_here(pinned.owners, run.origin) or config.approvers or config.admins
+        # A message of its own, as an edit pings nobody.
+        await outbox.send("verdict", replace(card, notify=deciders[:_MOST_PINGS]))
+    else:
+        await outbox.close("verdict", card)
+    await outbox.send("progress", None)
+    return bool(card.buttons)

@@ -1,0 +1,144 @@
+"""The merge agent's run. It knows only the findings and the diff, and works in a scratch room of the sandbox."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from core.chat import Scope
+from core.computer import Computer, Desk
+from core.errors import WatchbillError
+from core.records import load
+from core.review.findings import Finding, Verdict
+from core.review.merge_agent import Change, Work, mend
+from core.review.pinning import GIT_ENV, GIT_SECONDS, Pinned, in_clone
+from core.review.planning import plan
+from core.review.worktree import OUTPUT_BYTES, Worktree, find_ruff
+from core.runs import Ending, Run
+from core.sandbox import Finished, Job, Room
+from core.workspaces import Workspaces
+
+MERGE_AGENT = "merge-agent"
+_NEEDS = ("git", "python3", "pytest")
+
+_COMMIT = """
+export GIT_INDEX_FILE="$(mktemp -u)"
+trap 'rm -f "$GIT_INDEX_FILE"' EXIT
+git read-tree "$HEAD"
+number=0
+for path; do
+    mode=$(git --literal-pathspecs ls-files -s -- "$path" | cut -c1-6)
+    git update-index --cacheinfo "$mode,$(git hash-object -w --path="$path" "$OUT/$number"),$path"
+    number=$((number + 1))
+done
+fixed=$(git commit-tree --no-gpg-sign -p "$HEAD" -m "Fix Minor review findings" "$(git write-tree --missing-ok)")
+git update-ref "$REF" "$fixed"
+echo "$fixed"
+git diff --no-ext-diff --no-textconv --no-color "$HEAD" "$fixed"
+"""
+# Only ever forwards, and git refuses where that would overwrite uncommitted work.
+_ADVANCE = """
+if now=$(git rev-parse -q --verify "refs/heads/$NAME"); then
+    if git merge-base --is-ancestor "$FIXED" "$now"; then exit; fi
+    git merge-base --is-ancestor "$now" "$FIXED"
+fi
+if [ "$(git branch --show-current)" = "$NAME" ]
+then git merge -q --ff-only --no-autostash "$FIXED"
+else git branch -q -f -- "$NAME" "$FIXED"
+fi
+"""
+
+
+@dataclass(frozen=True)
+class Brief:
+    pinned: Pinned
+    findings: tuple[Finding, ...]
+    context: str
+
+
+@dataclass(frozen=True)
+class Ruling:
+    verdict: Verdict
+    commit: str = ""
+    patch: str = ""
+    remark: str = ""
+    """Where the fixes are, or why there are none."""
+
+
+@dataclass(frozen=True)
+class MergeAgentKind:
+    workspaces: Workspaces
+    computer: Computer
+
+    async def advance(self, run: Run) -> Ruling:
+        """Nothing shows until the ruling is in the journal, so a crash before that only repeats the tests."""
+        brief = load(Brief, run.input)
+        pinned, chores = brief.pinned, plan(brief.findings, brief.context)
+        if not (chores and pinned.head):
+            return Ruling(Verdict(brief.findings))
+        async with self.computer.open(Scope(run, self.workspaces)) as desk:
+            if "ruling" not in run.journal:
+                async with desk.sandbox.rooms.scratch() as room:
+                    tree = await _worktree(desk, room, pinned)
+                    work = await mend(tree, brief.findings, chores, pinned.diff, pinned.test)
+                await run.checkpoint()
+                run.record("ruling", await _commit(desk, pinned, work, f"refs/review/{run.parent_id}/fixed"))
+            ruling = load(Ruling, run.journal["ruling"])
+            if not (ruling.commit and pinned.branch):
+                return ruling
+            await run.checkpoint()
+            async with desk.room.editing():
+                env = {"NAME": pinned.branch, "FIXED": ruling.commit}
+                moved = await in_clone(desk, pinned.repository, _ADVANCE, env)
+        where = f"on {pinned.branch}" if moved.ok else f"not on {pinned.branch}, which has changed since"
+        return replace(
+            ruling, remark=f"The fixes are the commit {ruling.commit[:10]} of this thread's clone, {where}."
+        )
+
+    async def wind_up(self, run: Run, ending: Ending) -> None:
+        pass
+
+
+async def _worktree(desk: Desk, room: Room, pinned: Pinned) -> Worktree:
+    """Of a copy of the clone, so that the branch's code can neither read nor change the thread's folder."""
+    sandbox, ruff = desk.sandbox, await asyncio.to_thread(find_ruff)
+    clone = desk.room.files / pinned.repository
+    checkout = ["git", "--git-dir=clone.git", "worktree", "add", "-q", "--detach", "tree", pinned.head]
+    for job in (
+        Job(["cp", "-a", f"{clone}/.git", "clone.git"], room, shown=[desk.room.files]),
+        Job(checkout, room, env=GIT_ENV, needs=["git"]),
+    ):
+        if not (done := await sandbox.run(job, GIT_SECONDS, 2000)).ok:
+            raise WatchbillError(
+                desk.redactor.redact(f"Git cannot make a worktree. {done.stopped or done.output}")
+            )
+
+    async def run(argv: Sequence[str], seconds: float) -> Finished:
+        needs = [program for program in _NEEDS if program in argv[-1]]
+        network = desk.workspace.config.sandbox_network
+        job = Job(argv, room, "tree", network=network, shown=[ruff], needs=needs)
+        return await sandbox.run(job, seconds, OUTPUT_BYTES)
+
+    return Worktree(await asyncio.to_thread(room.files.resolve) / "tree", run, str(ruff))
+
+
+async def _commit(desk: Desk, pinned: Pinned, work: Work, ref: str) -> Ruling:
+    redact = desk.redactor.redact
+    findings = tuple(replace(finding, problem=redact(finding.problem)) for finding in work.verdict.findings)
+    verdict = replace(work.verdict, findings=findings)
+    if not work.changes:
+        return Ruling(verdict)
+    async with desk.sandbox.rooms.scratch() as room:
+        await asyncio.to_thread(_lay_out, room.files, list(work.changes.values()))
+        env = {"HEAD": pinned.head, "OUT": str(room.files), "REF": ref}
+        done = await in_clone(desk, pinned.repository, _COMMIT, env, list(work.changes), [room.files])
+    if not done.ok:
+        raise WatchbillError("Git cannot commit to this thread's clone.")
+    commit, _, patch = done.output.partition("\n")
+    return Ruling(verdict, commit, redact(patch), "The fixes are in fixes.patch, to apply after the diff.")
+
+
+def _lay_out(folder: Path, changes: Sequence[Change]) -> None:
+    for number, change in enumerate(changes):
+        (folder / str(number)).write_bytes(change.after)
+        (folder / str(number)).chmod(0o644)

@@ -1,0 +1,91 @@
+"""Which of the five harmless fixes a reviewer's words ask for, if any. Pure."""
+
+import re
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from core.review.findings import FixType, Remark
+
+_LONGEST = 2000
+_QUOTED = r"""(?<!\w)(?:"[^"\n]+"|'[^'\n]+'|`[^`\n]+`|“[^”\n]+”|‘[^’\n]+’)"""
+_NAMED = rf"({_QUOTED}|\b[^\W\d_]+\b)"
+_WRONG_TO_RIGHT = re.compile(
+    rf"(?={_NAMED}\s*(?:-+>|→|=>|\b(?:to|with|by|as|into|should (?:be|read))\b)\s*{_NAMED})"
+)
+_RIGHT_FOR_WRONG = re.compile(rf"(?={_NAMED},?\s+(?:instead of|rather than|not)\s+{_NAMED})")
+_WORD = re.compile(r"[^\W\d_]+")
+_NEGATIONS = ("a", "un", "in", "im", "il", "ir", "de", "re")
+
+# A finding that asks for more than tidying must stay in sight, even if its line could be tidied.
+_MORE_THAN_TIDYING = re.compile(
+    r"\b(logic(?!al)|secur|insecur|vulnerab|inject|signature|bug\b|crash|race\b|off.by.one|renam|refactor|validat"
+    r"|saniti[sz]|circular|side.effect|user input|also\b|maybe|perhaps|not sure|unclear|ambiguous)"
+    r"|\b(chang|alter)\w* (the |its )?behaviou?r"
+)
+_REASSURANCE = re.compile(r"\b(no|not|without|never)( \w+){0,3} (logic|behaviou?r)\b")
+_TYPO = re.compile(r"\btypo|\b(mis)?-?spell?(t|ed|ing)\b")
+_WORDINGS: dict[FixType, str] = {
+    "whitespace": r"white.?space|(blank|empty).lines?|\b(trailing|final|missing|no) new.?line|new.?line at"
+    r"|\b(trailing|extra|missing|multiple|stray) (spaces?|tabs?|blanks?)\b|\bspac(es?|ing) (around|after|before)"
+    r"|\b(e[23]\d\d|w29\d|w391)\b",
+    "import-order": r"\bimports?\b.{0,40}(\b(un-?)?(sort|order)|alphabeti)|\bisort\b|\bi001\b"
+    r"|\b(un-?|re-?)?(sort|order|organi[sz]|alphabeti)\w*( \w+){0,3} imports?\b",
+    "docstring-stub": r"\b(missing|no|lacks?|lacking|without|add|needs?)\b.{0,30}\bdoc.?string|\bd10[2357]\b"
+    r"|\bdoc.?string\b.{0,20}\b(missing|absent|stub)|\bundocumented\b",
+}
+_RULES = {
+    "F401": r"\bunused\b.{0,30}\bimport|\bimport.{0,60}\b(unused|(never|not) used)",
+    "F541": r"\bf-?string|\bf.? prefix",
+    "E703": r"semicolon",
+    "E713": r"membership",
+    "UP004": r"inherit.{0,30}\bobject",
+    "W605": r"invalid escape",
+    "PIE790": r"\b(unnecessary|redundant|needless) .?pass\b",
+    "UP034": r"\b(extraneous|unnecessary|redundant) parenthes",
+}
+_CODE = re.compile(
+    r"\b(?!E[23]\d\d|W29\d|W391|I001|D1\d\d|S\d)(?:[EFWBCQ]|UP|PIE|RUF|SIM|RET|PL[CERW])\d{3,4}\b"
+)
+_ANY_LINT = ("F", "E7", "W605")
+
+
+@dataclass(frozen=True)
+class Wish:
+    kind: FixType
+    details: tuple[str, ...] = ()
+    """The rules of a lint fix, or a typo and its correction."""
+
+
+def wishes(remark: Remark) -> list[Wish]:
+    text = f"{remark.problem}\n{remark.required_fix}"
+    if len(text) > _LONGEST:
+        return []
+    prose = re.sub(_QUOTED, "''", text).lower()
+    if _MORE_THAN_TIDYING.search(_REASSURANCE.sub("", prose)):
+        return []
+    if _TYPO.search(prose):
+        pairs = _corrections(remark)
+        return [Wish("typo", *pairs)] if len(pairs) == 1 else []
+    found = [Wish(kind) for kind, wording in _WORDINGS.items() if re.search(wording, prose)]
+    rules = _CODE.findall(text) or [rule for rule, words in _RULES.items() if re.search(words, text.lower())]
+    if rules or (not found and re.search(r"\b(lint|ruff|flake8|pyflakes)", prose)):
+        found.append(Wish("lint", tuple(sorted(set(rules))) or _ANY_LINT))
+    return found
+
+
+def _corrections(remark: Remark) -> set[tuple[str, str]]:
+    named = _WRONG_TO_RIGHT.findall(remark.required_fix)
+    named += [pair[::-1] for pair in _RIGHT_FOR_WRONG.findall(remark.required_fix)]
+    pairs = set()
+    for old, new in ((_WORD.findall(old), _WORD.findall(new)) for old, new in named):
+        if len(old) == len(new):
+            pairs |= {pair for pair in zip(old, new, strict=True) if is_slip(*pair)}
+    return {pair for pair in pairs if pair[0] in _WORD.findall(remark.problem)}
+
+
+def is_slip(wrong: str, right: str) -> bool:
+    """Whether two words are close enough to be one word, mistyped."""
+    shorter, longer = sorted((wrong.lower(), right.lower()), key=len)
+    is_opposite = any(longer == prefix + shorter for prefix in _NEGATIONS)
+    is_close = len(longer) - len(shorter) <= 2 and SequenceMatcher(None, shorter, longer).ratio() > 0.65
+    return wrong != right and is_close and not is_opposite
