@@ -169,7 +169,7 @@ class App:
             await self._stopping.wait()
 
     def _load_workspaces(self) -> Workspaces:
-        workspaces = open_workspaces(self._settings)
+        workspaces = open_workspaces(self._settings, with_plugins=True)
         if workspaces.unreadable:
             advice = "Mend that first: until then, a channel could reach the wrong workspace."
             raise WatchbillError("\n".join([*map(str, workspaces.problems), advice]))
@@ -228,7 +228,7 @@ class App:
                 f"Watchbill: workspace {workspace.name}, model {model}. /help lists commands; Ctrl-D leaves.\n"
             )
         words = [
-            *(f"/{command.name}" for command in registry.commands),
+            *(f"/{command.name}" for command in registry.commands.typed_in(workspace)),
             *(f"{a.name}: " for a in workspace.agents),
         ]
         await session.run(words, self._settings.data_dir / "terminal" / "history")

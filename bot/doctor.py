@@ -29,7 +29,7 @@ Examiner = Callable[[], Awaitable[Sequence[Finding]]]
 async def examine(settings: Settings) -> AsyncIterator[Finding]:
     redactor = Redactor(settings.secrets())
     start_logging("CRITICAL", redactor)
-    workspaces = open_workspaces(settings)
+    workspaces = open_workspaces(settings, with_plugins=True)
     async with AsyncExitStack() as stack:
         db, findings = Database(""), _workspaces(workspaces)
         try:

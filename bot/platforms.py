@@ -7,9 +7,14 @@ from core.workspaces import Workspace, Workspaces
 ID_PATTERNS = {"slack": r"[BCDGSUW][A-Z0-9]+", "discord": r"[0-9]+", "terminal": r"[^\s#]+"}
 
 
-def open_workspaces(settings: Settings) -> Workspaces:
+def open_workspaces(settings: Settings, *, with_plugins: bool = False) -> Workspaces:
     """Loaded, with the policy applied. Blocks."""
-    workspaces = Workspaces(settings.workspaces, settings.policy, ID_PATTERNS)
+    loader = None
+    if with_plugins:
+        from bot.wiring import offline_registry, plugins
+
+        loader = plugins.loader(settings, offline_registry)
+    workspaces = Workspaces(settings.workspaces, settings.policy, ID_PATTERNS, loader)
     workspaces.load()
     return workspaces
 

@@ -1,6 +1,6 @@
 """Where built-in features and plugins add what they bring."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -30,6 +30,9 @@ class Occasion:
 
 ToolSource = Callable[[Thread, Person, Agent], Awaitable[Iterable[Tool]]]
 """Yields tools that depend on the workspace or the person. Those that the agent does not name are dropped."""
+
+ToolFilter = Callable[[Workspace, Tool], bool]
+"""Whether a workspace has a tool."""
 
 ContextSource = Callable[[Occasion], Awaitable[str | None]]
 """Text that the model is shown as data beside a request. Raising `RefusalError` ends the turn."""
@@ -145,6 +148,9 @@ class Registry:
     run_kinds: dict[str, RunKind] = field(default_factory=dict)
     tools: list[Tool] = field(default_factory=list)
     tool_sources: list[ToolSource] = field(default_factory=list)
+    sourced_tools: dict[str, str] = field(default_factory=dict)
+    """The group of each built-in tool that a source may yield, by its name."""
+    tool_filters: list[ToolFilter] = field(default_factory=list)
     context_sources: list[ContextSource] = field(default_factory=list)
     answer_listeners: list[AnswerListener] = field(default_factory=list)
     prompt_notes: list[PromptNote] = field(default_factory=list)
@@ -177,8 +183,10 @@ class Registry:
             raise WatchbillError(f"Two tools are named {tool.name}. Rename one.")
         self.tools.append(tool)
 
-    def add_tool_source(self, source: ToolSource) -> None:
+    def add_tool_source(self, source: ToolSource, groups: Mapping[str, str] | None = None) -> None:
+        """With `groups`, by tool, a workspace can turn them off and no plugin can take their names."""
         self.tool_sources.append(source)
+        self.sourced_tools.update(groups or {})
 
     def add_context_source(self, source: ContextSource) -> None:
         self.context_sources.append(source)
@@ -197,7 +205,9 @@ class Registry:
     async def tools_for(self, thread: Thread, person: Person, agent: Agent) -> list[Tool]:
         if not agent.tools:
             return []
-        return [
+        tools = [
             *self.tools,
             *[t for source in self.tool_sources for t in await source(thread, person, agent)],
         ]
+        workspace = thread.workspace
+        return [tool for tool in tools if all(has(workspace, tool) for has in self.tool_filters)]

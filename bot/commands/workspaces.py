@@ -44,10 +44,11 @@ def check() -> None:
     """Find mistakes in the workspaces' files and the policy."""
     from bot.platforms import open_workspaces
     from bot.settings import load_settings
+    from core.plugins.roster import roster_of
     from core.workflows import agent_problems
 
     settings = load_settings()
-    workspaces = open_workspaces(settings)
+    workspaces = open_workspaces(settings, with_plugins=True)
     root = workspaces.root
     unknown = [p for w in workspaces for file in w.workflows.values() for p in agent_problems(w, file)]
     if any(workspace.config.triggers for workspace in workspaces):
@@ -73,6 +74,9 @@ def check() -> None:
             "workflows": list(workspace.workflows),
             "triggers": list(workspace.config.triggers),
             "skills": list(workspace.skills),
+            "plugins": [
+                name for name in workspace.config.plugins.enabled if name in roster_of(workspace).loaded
+            ],
             "MCP servers": [name for name, server in workspace.mcp_servers.items() if server.enabled],
             "hooks": list(dict.fromkeys(hook.event for hook in workspace.hooks)),
             "limited by the policy": list(workspace.allowance.model_dump(exclude_none=True)),

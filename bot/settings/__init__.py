@@ -106,7 +106,8 @@ class Settings(
         None, ge=0, le=65535, description="Its port. Unset: 8790, or any free one if that is taken."
     )
     public_url: str | None = Field(
-        None, description="Where people's browsers reach that server, for sign-in links. Unset: localhost."
+        None,
+        description="Where people's browsers reach that server, for sign-in links and pages. Unset: localhost.",
     )
     secret_key: SecretStr | None = Field(
         None,

@@ -1,7 +1,20 @@
 """Joins the built-in features to one registry. Wiring opens nothing, and imports nothing heavy."""
 
 from bot.settings import Settings
-from bot.wiring import chat, mcp, memory, plans, recall, review, sandbox, sources, triggers, web, workflows
+from bot.wiring import (
+    chat,
+    mcp,
+    memory,
+    plans,
+    plugins,
+    recall,
+    review,
+    sandbox,
+    sources,
+    triggers,
+    web,
+    workflows,
+)
 from bot.wiring.parts import Parts
 from core import agents, approvals, audit, delegation, questions, status, teams, usage
 from core.chat import COMMAND, Chat
@@ -34,6 +47,7 @@ def wire(parts: Parts) -> None:
         feature.wire(parts)
     plans.wire(parts, engine)
     triggers.wire(parts, engine)
+    plugins.wire(parts)
 
 
 def offline_registry(settings: Settings, workspaces: Workspaces) -> Registry:

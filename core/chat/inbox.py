@@ -29,7 +29,7 @@ DASHBOARD = "dashboard"
 
 
 class Commands(Protocol):
-    def is_command(self, text: str) -> bool: ...
+    def is_command(self, text: str, workspace: Workspace) -> bool: ...
 
     async def prepare(self, call: CommandCall) -> CommandCall: ...
 
@@ -71,12 +71,12 @@ class Inbox:
         message = replace(message, text=self._redactor.redact(message.text))
         channel, sender = message.channel, message.sender
         human = sender.standing != "bot"
-        if human and message.addressed and self._commands.is_command(message.text):
+        workspace = await self._claims.workspace_of(channel)
+        if human and message.addressed and self._commands.is_command(message.text, workspace):
             line = message.text.removeprefix("/")
             call = CommandCall(message.id, channel, message.conversation, sender.key, line, private=False)
             await self.command(replace(call, attachments=message.attachments))
             return False
-        workspace = await self._claims.workspace_of(channel)
         if not human:
             alert = restraint.as_named_bot(workspace, message)
             if alert and await self._db.rows(restraint.bot_has_a_turn(workspace, alert)):

@@ -11,7 +11,7 @@ from core.errors import RefusalError, WatchbillError
 from core.runs import store as runs
 from core.workspaces import Workspace
 
-_TYPED = re.compile(r"/([a-z][a-z-]*)(\s|$)", re.IGNORECASE)
+_TYPED = re.compile(r"/([a-z][a-z0-9-]*)(\s|$)", re.IGNORECASE)
 _LATER_OPTIONS = re.compile(r"(?<=[\w\]]) +\[[^\]]*\]")
 _LITERAL = re.compile(r"(?:^|\|)[\s\[]*([a-z][a-z-]*)")
 _SUGGESTIONS = 25
@@ -68,6 +68,8 @@ class Command:
 class CommandTable:
     def __init__(self) -> None:
         self._commands: dict[str, Command] = {}
+        self.sources: list[Callable[[Workspace], Iterable[Command]]] = []
+        """Each yields commands that only some workspaces have."""
         self.add(Command("help", "List the commands", self._help))
 
     def add(self, command: Command) -> None:
@@ -79,35 +81,51 @@ class CommandTable:
         self._commands[name] = replace(self._commands[name], choices=choices)
 
     def suggest(self, workspace: Workspace, name: str, typed: str) -> list[str]:
-        if not (command := self._commands.get(name.lower())):
+        if not (command := self._all(workspace).get(name.lower())):
             return []
         words = _LITERAL.findall(_LATER_OPTIONS.sub("", command.usage))
         offered = dict.fromkeys([*(command.choices(workspace) if command.choices else ()), *words])
         return [word for word in offered if word.lower().startswith(typed.lstrip().lower())][:_SUGGESTIONS]
 
     def __iter__(self) -> Iterator[Command]:
-        """Those that people type."""
-        return (command for _, command in sorted(self._commands.items()) if not command.hidden)
+        """Those that people type, in every workspace."""
+        return iter(self.typed_in(None))
 
-    def is_command(self, text: str) -> bool:
+    @property
+    def names(self) -> list[str]:
+        """Hidden ones too."""
+        return list(self._commands)
+
+    def typed_in(self, workspace: Workspace | None) -> list[Command]:
+        return [command for _, command in sorted(self._all(workspace).items()) if not command.hidden]
+
+    def _all(self, workspace: Workspace | None) -> dict[str, Command]:
+        own = [command for source in self.sources for command in source(workspace)] if workspace else []
+        return {command.name: command for command in own} | self._commands
+
+    def is_command(self, text: str, workspace: Workspace | None = None) -> bool:
         """A mistyped command counts, and `/tmp is full` does not."""
         match = _TYPED.match(text)
-        return bool(match and (match[1].lower() in self._commands or self._nearest(match[1].lower())))
+        name = match[1].lower() if match else None
+        return bool(name and (name in self._all(workspace) or self._nearest(name, workspace)))
 
     async def prepare(self, call: CommandCall) -> CommandCall:
         command = self._commands.get(call.line.partition(" ")[0].lower())
         return await command.before_storing(call) if command and command.before_storing else call
 
-    def find(self, line: str) -> tuple[Command, str]:
+    def find(self, line: str, workspace: Workspace | None = None) -> tuple[Command, str]:
         name, *rest = line.strip().removeprefix("/").split(maxsplit=1) or ["help"]
-        if command := self._commands.get(name.lower()):
+        if command := self._all(workspace).get(name.lower()):
             return command, "".join(rest)
-        hint = f"Did you mean `/{nearest}`?" if (nearest := self._nearest(name.lower())) else "Try `/help`."
+        nearest = self._nearest(name.lower(), workspace)
+        hint = f"Did you mean `/{nearest}`?" if nearest else "Try `/help`."
         raise RefusalError(f"I have no such command. {hint}")
 
-    def _nearest(self, name: str) -> str | None:
-        return next(iter(get_close_matches(name, [command.name for command in self], 1, 0.75)), None)
+    def _nearest(self, name: str, workspace: Workspace | None) -> str | None:
+        names = [command.name for command in self.typed_in(workspace)]
+        return next(iter(get_close_matches(name, names, 1, 0.75)), None)
 
-    async def _help(self, _: Invocation) -> str:
-        lines = [f"- `{f'/{c.name} {c.usage}'.strip()}`: {c.summary}" for c in self]
+    async def _help(self, invocation: Invocation) -> str:
+        commands = self.typed_in(invocation.thread.workspace)
+        lines = [f"- `{f'/{c.name} {c.usage}'.strip()}`: {c.summary}" for c in commands]
         return "\n".join(["Ask me anything, or use a command:", "", *lines])

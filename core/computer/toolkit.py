@@ -37,5 +37,5 @@ def register(registry: Registry, computer: Computer, more: Sequence[Offer]) -> N
 
     registry.add_run_kind(clearing.CLEAR, clearing.ClearKind(computer.sandbox.rooms))
     registry.erasers.append(clearing.erase)
-    registry.add_tool_source(tools)
+    registry.add_tool_source(tools, {offer.name: offer.group for offer in offers})
     registry.prompt_notes.append(whereabouts)

@@ -8,7 +8,7 @@ from core.commands import Command
 from core.delegation import background, commands, debate
 from core.delegation.subagent import SUBAGENT, Assignment, SubagentKind, find_agent, run_batch
 from core.delegation.task import TASK, Errand, TaskKind
-from core.delegation.tools import hands_over_change, subagent_tools
+from core.delegation.tools import GROUPS, hands_over_change, subagent_tools
 from core.delegation.work import Report, report_of
 
 __all__ = [
@@ -30,7 +30,7 @@ def register(chat: Chat, engine: Engine) -> None:
     registry.add_run_kind(SUBAGENT, SubagentKind(chat, engine))
     registry.add_run_kind(TASK, TaskKind(chat, engine))
     registry.add_run_kind(debate.DEBATE, debate.DebateKind(chat))
-    registry.add_tool_source(subagent_tools)
+    registry.add_tool_source(subagent_tools, GROUPS)
     registry.implicit_tools.append(background.task_tool)
     registry.steering_sources.append(background.news)
     registry.add_command(

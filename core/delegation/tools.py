@@ -200,3 +200,4 @@ _TOOLS: dict[str, tuple[Callable[[Call], Awaitable[Outcome | str]], str]] = {
     "follow_up_subagent": (_follow_up, "Tell a sub-agent more. A finished one goes on under a new id."),
     "cancel_subagent": (_cancel, "Stop background work."),
 }
+GROUPS = dict.fromkeys(_TOOLS, GROUP)

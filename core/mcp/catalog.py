@@ -56,7 +56,8 @@ def compile_catalog(
         except UnusableSchemaError as error:
             catalog.dropped[remote] = str(error)
             continue
-        marked = tool.annotations is not None and tool.annotations.read_only_hint
+        hinted = tool.annotations is not None and tool.annotations.read_only_hint
+        marked = hinted or is_named(launch.read_only, name, launch.name)
         catalog.requests[name] = own.get(remote) or partial(_call_tool, remote, renamed)
         edits = is_named(entry.edit_tools, remote, name)
         catalog.tools[name] = Tool(

@@ -38,6 +38,8 @@ class Launch:
     stem: str
     other_stems: tuple[str, ...]
     """Those that could clash with its own."""
+    read_only: tuple[str, ...]
+    """Globs on the tools that plugins mark."""
 
     @property
     def per_person(self) -> bool:
@@ -137,6 +139,7 @@ def _launch(
         secrets=tuple(sorted((s for s in secrets if len(s) >= _SHORTEST_SECRET), key=lambda s: (-len(s), s))),
         stem=own,
         other_stems=tuple(other for other in stems if other != own and other.startswith(own)),
+        read_only=workspace.plugins.read_only,
     )
 
 

@@ -18,7 +18,18 @@ class Lender:
         """Have all that it names redacted here: a command on another worker may have left one in a file."""
         config = workspace.config
         names = {*more, *config.secrets, *(r.token for r in config.repositories.values() if r.token)}
-        known = await asyncio.to_thread(self.variables) if names else {}
+        return self._allowed(workspace, await self.read() if names else {}, names)
+
+    async def read(self) -> Mapping[str, str]:
+        return await asyncio.to_thread(self.variables)
+
+    def pick(self, workspace: Workspace, known: Mapping[str, str], name: str) -> str:
+        """Like `value`, from what `read` gave, for code that cannot wait."""
+        return _usable(self._allowed(workspace, known, [name]), name)
+
+    def _allowed(
+        self, workspace: Workspace, known: Mapping[str, str], names: Iterable[str]
+    ) -> dict[str, str]:
         values = {
             name: known.get(name, "").strip() for name in names if workspace.allowance.allows_variable(name)
         }

@@ -13,6 +13,7 @@ from core.tools import Call, Inspection, Tool, ToolError
 from core.workspaces import Agent, Workspace
 
 GROUP = "teams"
+GROUPS = dict.fromkeys(("list_workspaces", "read_messages", "send_message"), GROUP)
 MAX_HOPS = 3
 WAIT_SECONDS = 120
 

@@ -16,7 +16,7 @@ from core.triggers.checks import problems
 from core.triggers.failures import COMPLAINT, ComplaintKind
 from core.triggers.firing import FiringKind
 from core.triggers.overhearing import Patterns
-from core.triggers.tool import Creator
+from core.triggers.tool import GROUP, NAME, Creator
 
 __all__ = ["problems", "register"]
 
@@ -33,6 +33,6 @@ def register(
     registry.overhearer = Patterns(db)
     registry.guards.append(groups.refuse_if_resolved)
     registry.erasers.append(store.erase)
-    registry.add_tool_source(Creator(registry, scheduler, audit).tools)
+    registry.add_tool_source(Creator(registry, scheduler, audit).tools, {NAME: GROUP})
     handler, summary = command.TriggersCommand(chat, audit), "List, pause, run or delete triggers"
     registry.add_command(Command("triggers", summary, handler, command.USAGE, choices=command.choices))

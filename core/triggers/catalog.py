@@ -74,7 +74,7 @@ async def entries(db: Database, workspaces: Sequence[Workspace], only: str | Non
     names = [workspace.name for workspace in workspaces]
     made, rows = await db.batch(store.made(names, only), store.states(names, only))
     states = {(row["workspace"], row["trigger"]): row for row in rows}
-    return [
+    found = [
         *(
             Entry(workspace.name, name, name, trigger, load(State, states.get((workspace.name, name), {})))
             for workspace in workspaces
@@ -83,6 +83,8 @@ async def entries(db: Database, workspaces: Sequence[Workspace], only: str | Non
         ),
         *(made_in_chat(row, states.get((row["workspace"], f"#{row['id']}"))) for row in made),
     ]
+    plugins = {workspace.name: workspace.config.plugins for workspace in workspaces}
+    return [entry for entry in found if plugins[entry.workspace].allows(entry.trigger.source)]
 
 
 async def find(db: Database, workspace: Workspace, trigger_id: str) -> Entry | None:

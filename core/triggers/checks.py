@@ -25,7 +25,8 @@ class Fault(RefusalError):
 
 
 async def sources_of(registry: Registry, workspace: Workspace) -> Sources:
-    return {source.name: source for offer in registry.trigger_sources for source in await offer(workspace)}
+    offered = [source for offer in registry.trigger_sources for source in await offer(workspace)]
+    return {source.name: source for source in offered if workspace.config.plugins.allows(source.name)}
 
 
 def agent_of(workspace: Workspace, trigger: Trigger) -> Agent:
@@ -64,7 +65,9 @@ def source_of(sources: Sources, trigger: Trigger) -> tuple[TriggerSource[Any], B
         cure = suggest(name, [*BUILT_IN_SOURCES, *sources])
         raise Fault((name,), f"no source of triggers is named {quote(name)}", cure)
     try:
-        return sources[name], sources[name].settings.model_validate(trigger.settings)
+        model = sources[name].settings
+        extra = model.model_config.get("extra") or "forbid"
+        return sources[name], model.model_validate(trigger.settings, extra=extra)
     except ValidationError as error:
         # A misspelt key is also a missing one, and its line is the one to show.
         detail = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
@@ -83,6 +86,10 @@ def faults(workspace: Workspace, sources: Sources, trigger: Trigger) -> Iterator
     except Fault as fault:
         yield fault
     try:
+        if not workspace.config.plugins.allows(trigger.source):
+            raise Fault(
+                (trigger.source,), f"the source {trigger.source} is turned off", "See plugins.disabled."
+            )
         if trigger.source not in BUILT_IN_SOURCES:
             source_of(sources, trigger)
     except Fault as fault:

@@ -32,6 +32,8 @@ class Patterns:
         return store.listening_in(workspace.name, message.channel.key)
 
     async def runs_for(self, workspace: Workspace, message: Message, answer: Sequence[Row]) -> list[NewRun]:
+        if not workspace.config.plugins.allows("message"):
+            return []
         listening = [
             *(
                 Entry(workspace.name, name, name, t)

@@ -52,7 +52,9 @@ class Webhooks:
     async def receive(self, request: web.Request) -> web.Response:
         workspace = self.chat.workspaces.get(request.match_info["workspace"])
         name = request.match_info["trigger"].lower()
-        trigger = workspace and workspace.config.triggers.get(name)
+        trigger = (
+            workspace and workspace.config.plugins.allows("webhook") and workspace.config.triggers.get(name)
+        )
         if not (workspace and trigger and trigger.webhook):
             return _answer(404, "There is no such webhook. The path is /webhooks/WORKSPACE/TRIGGER.")
         try:

@@ -10,6 +10,7 @@ from core.workspaces.fields import Address, ApprovalMode, Duration, Glob, Name, 
 from core.workspaces.sections.access import AccessKeys
 from core.workspaces.sections.delegation import DelegationKeys
 from core.workspaces.sections.memory import MemoryKeys
+from core.workspaces.sections.plugins import PluginKeys
 from core.workspaces.sections.recall import RecallKeys
 from core.workspaces.sections.sandbox import SandboxKeys
 from core.workspaces.sections.teams import TeamKeys
@@ -164,7 +165,15 @@ class Mcp(Section):
 
 
 class WorkspaceConfig(
-    AccessKeys, DelegationKeys, MemoryKeys, RecallKeys, SandboxKeys, TeamKeys, TriggerKeys, WebKeys
+    AccessKeys,
+    DelegationKeys,
+    MemoryKeys,
+    PluginKeys,
+    RecallKeys,
+    SandboxKeys,
+    TeamKeys,
+    TriggerKeys,
+    WebKeys,
 ):
     """A workspace's settings: its workspace.yaml."""
 

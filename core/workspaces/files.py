@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from yaml import MappingNode, Node
 
-from core.workspaces.problems import BrokenFile, Problem
+from core.workspaces.problems import BrokenFile, Problem, suggest
 from core.workspaces.syntax import parse
 from core.workspaces.values import Place, Reading, Schema, label
 
@@ -51,6 +51,21 @@ class Document(Generic[M]):
 
     def problem(self, place: Place, cause: str, cure: str) -> Problem:
         return Problem(self.path, self.line(place), cause, cure)
+
+    def part(self, place: Place, data: object, model: type[N]) -> N:
+        """Validate what stands at a place, for a model that is not known when the file is read."""
+        try:
+            return model.model_validate(data, extra=model.model_config.get("extra") or "forbid")
+        except ValidationError as error:
+            problems = []
+            for detail in error.errors()[:MAX_PROBLEMS]:
+                inner, detail["loc"] = detail["loc"], (*place, *detail["loc"])
+                cause, cure = explain(detail)
+                if detail["type"] == "extra_forbidden":
+                    cause, known = f"unknown key {label(detail['loc'])}", model.model_fields
+                    cure = suggest(str(inner[0]), known) if known and len(inner) == 1 else "Remove it."
+                problems.append(self.problem(detail["loc"], cause, cure))
+            raise BrokenFile(*problems) from None
 
     @cached_property
     def digest(self) -> str:

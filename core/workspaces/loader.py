@@ -7,6 +7,7 @@ from pathlib import Path
 from types import MappingProxyType
 
 from core.workspaces.config import WorkspaceConfig
+from core.workspaces.extension import Extender
 from core.workspaces.problems import Problem
 from core.workspaces.scan import Scan, scan
 from core.workspaces.snapshot import DEFAULT, Snapshot, Sources, build
@@ -22,11 +23,15 @@ class Workspaces:
     """Holds only an empty `default` until `load` is called."""
 
     def __init__(
-        self, root: Path, policy_file: Path | None = None, platforms: Mapping[str, str] | None = None
+        self,
+        root: Path,
+        policy_file: Path | None = None,
+        platforms: Mapping[str, str] | None = None,
+        extend: Extender | None = None,
     ) -> None:
         """`platforms` gives each platform's name and a regex for its ids. Without it, any address passes."""
         self.root = root
-        self._sources = Sources(root, policy_file, platforms)
+        self._sources = Sources(root, policy_file, platforms, extend)
         default = Workspace(DEFAULT, root / DEFAULT, WorkspaceConfig(), AgentRegistry())
         self._now = Snapshot(workspaces={DEFAULT: default})
 

@@ -68,6 +68,8 @@ class Allowance(Section):
     """Models that it may choose, as provider:NAME."""
     modes: tuple[Annotated[str, AfterValidator(_mode_glob)], ...] | None = None
     """Approval modes that it may use. `plan` is always allowed."""
+    plugins: tuple[Text, ...] | None = None
+    """Plugins that it may load: NAME if installed or built in, else ./NAME or _global/NAME."""
     local_access: bool | None = None
     """False keeps it from this machine and its network: no `sandbox_network`, `private_hosts` or local repository."""
 
@@ -104,6 +106,12 @@ class Allowance(Section):
         if not (self.allows_program(program) or self.allows_program(inside)):
             raise ValueError(f"the policy does not allow the program {quote(inside)}")
         return [word.replace("\0", str(folder)) for word in words]
+
+    def allows_plugin(self, address: str) -> bool:
+        """A plugin could undo any limit, so a policy that has one admits only the operator's own unless told."""
+        if self.plugins is None:
+            return "/" not in address or not self.model_dump(exclude_none=True)
+        return any(_same_path(address.split("/"), glob.lower().split("/")) for glob in self.plugins)
 
     def allows_channel(self, channel: str) -> bool:
         return self.channels is None or _matches(channel.lower(), map(str.lower, self.channels))
@@ -142,7 +150,9 @@ class Policy(Allowance):
         return Allowance(**self.model_dump(exclude={"workspaces"}) | own.model_dump(exclude_none=True))
 
 
-NOTHING_ALLOWED = Policy(variables=(), programs=(), channels=(), models=(), modes=(), local_access=False)
+NOTHING_ALLOWED = Policy(
+    variables=(), programs=(), channels=(), models=(), modes=(), plugins=(), local_access=False
+)
 
 
 def sections(document: Document[Policy]) -> dict[Place, Allowance]:

@@ -1,7 +1,9 @@
 """Which files a workspaces folder holds, stamped so that two scans are equal only if nothing changed."""
 
+import os
 import time
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from core.workspaces.problems import Problem, nearest
@@ -15,6 +17,7 @@ SHELVES = ("agents", "workflows", "skills")
 
 _CONFIG_NAMES = ("workspace.yaml", "workspace.yml")
 _COARSEST_CLOCK_SECONDS = 2
+_PLUGIN_FOLDERS = 100
 
 Stamp = tuple[int, ...]
 
@@ -38,6 +41,8 @@ class Folder:
     servers: list[Path] = field(default_factory=list)
     """Files of MCP servers. Later ones win."""
     hooks: Path | None = None
+    plugins: dict[Path, list[Path]] = field(default_factory=dict)
+    """Each module or package, with its code and skills."""
     config_problem: Problem | None = None
     """Why it is not known which settings the folder has."""
     servers_problem: Problem | None = None
@@ -96,7 +101,8 @@ def _workspaces(root: Path) -> Scan:
         return Scan(problem=_unlistable(root, error))
     for folder in found.folders.values():
         shelved = (path for shelf in folder.shelves.values() for path in shelf.paths)
-        paths = (folder.config, folder.hooks, *shelved, *folder.servers)
+        code = (path for files in folder.plugins.values() for path in files)
+        paths = (folder.config, folder.hooks, *shelved, *folder.servers, *code)
         found.stamps |= {path: _stamp(path) for path in paths if path}
     return found
 
@@ -125,6 +131,7 @@ def _folder(path: Path) -> Folder:
     if not folder.hooks:
         folder.hooks_problem = _misnamed(entries, "hooks.json", "hooks.yaml", "hooks.json.txt")
     _find_servers(folder, entries)
+    folder.plugins = _plugins(_named(entries, "plugins"))
 
     configs = [entry for entry in entries if entry.name.lower() in _CONFIG_NAMES]
     if configs and path.name == GLOBAL:
@@ -147,10 +154,14 @@ def _shelf(entries: list[Path], name: str) -> Shelf:
         return Shelf(problem=_misnamed(entries, name))
     try:
         if name == "skills":
-            return Shelf([file for entry in _entries(path) if (file := _skill_file(entry))])
+            return Shelf(skill_files(path))
         return Shelf([entry for entry in _entries(path) if entry.suffix.lower() in YAML_SUFFIXES])
     except OSError as error:
         return Shelf(problem=_unlistable(path, error))
+
+
+def skill_files(folder: Path) -> list[Path]:
+    return [file for entry in _entries(folder) if (file := _skill_file(entry))]
 
 
 def _skill_file(entry: Path) -> Path | None:
@@ -158,6 +169,25 @@ def _skill_file(entry: Path) -> Path | None:
     if entry.is_dir():
         return _named(list(entry.glob("*.[mM][dD]")), SKILL_FILE) or entry / "SKILL.md"
     return entry if entry.suffix.lower() == ".md" and entry.stem.lower() != "readme" else None
+
+
+def _plugins(folder: Path | None) -> dict[Path, list[Path]]:
+    """If they cannot be listed, each that is enabled is reported as missing."""
+    try:
+        entries = _entries(folder) if folder else []
+    except OSError:
+        return {}
+    return {entry: files for entry in entries if (files := _plugin_files(entry))}
+
+
+def _plugin_files(entry: Path) -> list[Path]:
+    if not entry.is_dir():
+        return [entry] if entry.suffix == ".py" else []
+    found = []
+    for place, folders, files in islice(os.walk(entry, followlinks=True), _PLUGIN_FOLDERS):
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__")))
+        found += [Path(place, name) for name in sorted(files) if name.endswith((".py", ".md"))]
+    return found
 
 
 def _find_servers(folder: Folder, entries: list[Path]) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from core.workspaces.addresses import read_config
 from core.workspaces.config import Agent, WorkspaceConfig
 from core.workspaces.enforcement import Enforcer
+from core.workspaces.extension import Additions, Definition, Extender
 from core.workspaces.files import Document, read_file, short_hash
 from core.workspaces.hooks import Hook, hooks_in, read_hooks
 from core.workspaces.policy import NOTHING_ALLOWED, Allowance, Policy, read_policy, sections
@@ -34,6 +35,7 @@ class Sources:
     root: Path
     policy_file: Path | None
     platforms: Mapping[str, str] | None
+    extend: Extender | None
 
 
 @dataclass
@@ -61,6 +63,7 @@ class Snapshot:
 class _Scope:
     """What a workspace's folder and the user scope's may both hold."""
 
+    folder: Folder
     agents: list[Agent]
     workflows: dict[str, Document[Workflow]]
     skills: dict[str, Skill]
@@ -84,7 +87,7 @@ def build(sources: Sources, scan: Scan, before: Snapshot) -> Snapshot:
     if problem:
         unreadable = before.unreadable if before.scan else {DEFAULT}
         return replace(before, scan=scan, problems=[problem], unreadable=unreadable, files={})
-    builder = _Builder(scan, before, sources.platforms)
+    builder = _Builder(scan, before, sources)
     policy = builder.policy(sources.policy_file)
     shared = builder.scope(GLOBAL, scan.folders.get(GLOBAL) or Folder(root / GLOBAL))
     for name, folder in sorted(({DEFAULT: Folder(root / DEFAULT)} | scan.folders).items()):
@@ -96,8 +99,8 @@ def build(sources: Sources, scan: Scan, before: Snapshot) -> Snapshot:
 
 
 class _Builder:
-    def __init__(self, scan: Scan, before: Snapshot, platforms: Mapping[str, str] | None) -> None:
-        self.platforms = platforms
+    def __init__(self, scan: Scan, before: Snapshot, sources: Sources) -> None:
+        self.sources = sources
         self.scan = scan
         self.before = before
         problems = [problem for folder in scan.folders.values() for problem in folder.problems]
@@ -148,6 +151,7 @@ class _Builder:
         documents = [*agents, *workflows, *skills, *self.now.servers[name].values()]
         hooks, problem = self.hooks(name, folder)
         return _Scope(
+            folder,
             [document.value for document in agents],
             {document.value.name: document for document in workflows},
             {document.value.name: document.value for document in skills},
@@ -188,7 +192,7 @@ class _Builder:
     def config(self, name: str, folder: Folder) -> Document[WorkspaceConfig] | None:
         if not folder.config and not folder.config_problem:
             return None
-        reader = partial(read_config, platforms=self.platforms)
+        reader = partial(read_config, platforms=self.sources.platforms)
         read = self.read(folder.config, reader) if folder.config and not folder.config_problem else None
         document = read or self.before.configs.get(name)
         if document:
@@ -202,7 +206,8 @@ class _Builder:
         agents = AgentRegistry([*shared.agents, *own.agents])
         document = self.config(name, folder)
         enforcer = Enforcer(allowance, self.now.problems)
-        config = enforcer.config(document or Document(folder.path, WorkspaceConfig(), {}))
+        settings = document or Document(folder.path, WorkspaceConfig(), {})
+        config = enforcer.config(settings)
         if document and (wanted := config.default_agent) and not agents.get(wanted):
             cure = suggest(wanted, [agent.name for agent in agents])
             self.now.problems.append(
@@ -214,7 +219,10 @@ class _Builder:
             config = config.model_copy(update={"default_agent": kept if kept and agents.get(kept) else None})
         inline = entries(document, ("mcp", "servers"), config.mcp.servers) if document else []
         servers = {entry.name: entry for entry in (*shared.servers, *own.servers, *inline)}
-        digests = shared.digests | own.digests | _digests(folder, [document])
+        added = self.plugins(name, Definition(settings, allowance, folder, shared.folder, frozenset(servers)))
+        for key, server in added.servers.items():
+            servers.setdefault(key, Entry(key, server, settings, ("plugins", "enabled")))
+        digests = shared.digests | own.digests | _digests(folder, [document]) | dict(added.digests)
         if allowance != Allowance():
             digests["policy"] = short_hash(allowance.model_dump_json(exclude_none=True))
         self.now.workspaces[name] = Workspace(
@@ -229,10 +237,17 @@ class _Builder:
             hooks=enforcer.hooks([*shared.hooks, *own.hooks], folder.path),
             hooks_problem=shared.hooks_problem or own.hooks_problem,
             workflows=dict(sorted((shared.workflows | own.workflows).items())),
-            skills=dict(sorted((shared.skills | own.skills).items())),
+            skills=dict(sorted({**added.skills, **shared.skills, **own.skills}.items())),
+            plugins=added,
             config_file=document,
             file_digests=digests,
         )
+
+    def plugins(self, name: str, definition: Definition) -> Additions:
+        earlier, extend = self.before.workspaces.get(name), self.sources.extend
+        added = extend(definition, earlier.plugins if earlier else Additions()) if extend else Additions()
+        self.now.problems.extend(added.problems)
+        return added
 
     def claims(self) -> None:
         claimants: defaultdict[str, dict[str, int]] = defaultdict(dict)

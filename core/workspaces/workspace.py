@@ -6,6 +6,7 @@ from pathlib import Path
 
 from core.models.options import ModelOptions
 from core.workspaces.config import Agent, ModelRole, WorkspaceConfig
+from core.workspaces.extension import Additions
 from core.workspaces.files import Document, short_hash
 from core.workspaces.hooks import Hook
 from core.workspaces.policy import Allowance
@@ -68,6 +69,7 @@ class Workspace:
     workflows: Mapping[str, Document[Workflow]] = field(default_factory=dict, compare=False)
     """Compared through `file_digests`, since moving a line changes nothing."""
     skills: Mapping[str, Skill] = field(default_factory=dict)
+    plugins: Additions = field(default_factory=Additions)
     config_file: Document[WorkspaceConfig] | None = field(default=None, compare=False)
     """For the lines of faults that only a feature can find."""
     file_digests: Mapping[str, str] = field(default_factory=dict)

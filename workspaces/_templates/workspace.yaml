@@ -42,6 +42,9 @@ description: ""
 #   servers:
 #     wiki: {url: "https://wiki.example.com/mcp", auth_token: "${WIKI_TOKEN}"}
 
+# Plugins to load from plugins/ or installed ones, their settings, and built-in things to turn off.
+# plugins: {enabled: [], config: {}, disabled: [pages]}
+
 # Git repositories. Each thread gets its own clones. `token` names a variable of the operator's.
 # repositories:
 #   app: {url: "https://git.example.com/team/app.git", token: GIT_TOKEN, test: make test}

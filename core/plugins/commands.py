@@ -1,0 +1,123 @@
+"""Plugins' functions as commands, and `/plugin`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+from core.approvals import store as approvals
+from core.audit import Audit
+from core.chat import Card
+from core.commands import Command, Invocation
+from core.errors import RefusalError
+from core.mcp.markdown import code
+from core.plugins.calling import CrashError, call
+from core.plugins.contexts import Contexts
+from core.plugins.declared import DeclaredCommand
+from core.plugins.interface import PluginError
+from core.plugins.loading import Loaded, docstring
+from core.plugins.roster import roster_of
+from core.workspaces import Problem, Workspace
+
+COMMAND_SECONDS = 60
+MAX_ANSWER = 20_000
+_USAGE = "[run COMMAND]"
+_UNKNOWN = "Whether it took effect is unknown, and I will not repeat it."
+
+
+@dataclass(frozen=True)
+class PluginCommands:
+    contexts: Contexts
+    audit: Audit
+
+    @property
+    def command(self) -> Command:
+        """Discord's menu is the same everywhere, so it has only this way to a workspace's own commands."""
+
+        def choices(workspace: Workspace) -> list[str]:
+            return [f"run {command.name}" for command in self.of(workspace)]
+
+        summary = "Show the plugins, or run a command of theirs that the menu lacks"
+        return Command("plugin", summary, self._plugin, _USAGE, choices=choices)
+
+    def of(self, workspace: Workspace) -> Iterator[Command]:
+        for plugin in roster_of(workspace).loaded.values():
+            for name, declared in plugin.code.commands.items():
+                summary = docstring(declared.function).splitlines()[0].removesuffix(".")
+                yield Command(name, summary, partial(self._run, plugin, name, declared), declared.usage)
+
+    async def _plugin(self, invocation: Invocation) -> str | Card | None:
+        workspace = invocation.thread.workspace
+        verb, name, arguments, *_ = [*invocation.arguments.split(maxsplit=2), "", "", ""]
+        if verb.lower() in ("", "list"):
+            return invocation.thread.redactor.redact(_listing(workspace))
+        if verb.lower() != "run":
+            raise RefusalError(f"Write `/plugin {_USAGE}`.")
+        commands = {command.name: command for command in self.of(workspace)}
+        if not (command := commands.get(name.lower().removeprefix("/"))):
+            raise RefusalError(f"The plugins' commands here are: {', '.join(commands) or 'none'}.")
+        return await command.handler(replace(invocation, arguments=arguments))
+
+    async def _run(self, plugin: Loaded, name: str, declared: DeclaredCommand, invocation: Invocation) -> str:
+        thread, run = invocation.thread, invocation.thread.run
+        if "intent" in run.journal:
+            return f"`/{name}` was interrupted. {_UNKNOWN}"
+        if declared.admin:
+            await invocation.require_admin(f"use `/{name}`")
+        context = await self.contexts.of_thread(plugin, thread, invocation.person)
+        if not declared.read_only:
+            if (await approvals.standing(thread)).paused:
+                raise RefusalError("Writes are paused.")
+            run.record("intent", name)
+            self.audit.note(run, "plugin.command", f"{name} {invocation.arguments}".strip())
+        await run.checkpoint()
+        try:
+            answer = await call(
+                plugin.name, COMMAND_SECONDS, declared.function, context, invocation.arguments
+            )
+        except TimeoutError:
+            late = f"`/{name}` took too long."
+            raise RefusalError(late if declared.read_only else f"{late} {_UNKNOWN}") from None
+        except CrashError as error:
+            raise RefusalError(f"`/{name}` failed: {code(thread.redactor.redact(str(error)))}") from None
+        except PluginError as error:
+            raise RefusalError(thread.redactor.redact(str(error))[:MAX_ANSWER]) from None
+        text = thread.redactor.redact(str(answer or "Done."))
+        return text if len(text) <= MAX_ANSWER else f"{text[:MAX_ANSWER]}\n\n(The rest is left out.)"
+
+
+def _listing(workspace: Workspace) -> str:
+    roster, lines = roster_of(workspace), []
+    for name in sorted({*roster.loaded, *roster.faults}):
+        if plugin := roster.loaded.get(name):
+            lines.append(f"- **{name}** ({code(plugin.code.home.label)}): {_parts(plugin)}")
+        if problems := roster.faults.get(name):
+            state = "has a mistake, so its last good version is in use" if plugin else "is not loaded"
+            lines.append(f"- **{name}** {state}: {' '.join(_told(workspace, p) for p in problems)}")
+    known = {problem for problems in roster.faults.values() for problem in problems}
+    lines += [f"- {_told(workspace, problem)}" for problem in roster.problems if problem not in known]
+    if disabled := workspace.config.plugins.disabled:
+        lines.append(f"- Turned off: {', '.join(map(code, disabled))}")
+    return "\n".join(lines) or "This workspace has no plugins."
+
+
+def _told(workspace: Workspace, problem: Problem) -> str:
+    """Without the machine's folders."""
+    root, file = workspace.path.absolute().parent, problem.file.absolute()
+    short = file.relative_to(root) if file.is_relative_to(root) else file.relative_to(file.parent)
+    return code(str(replace(problem, file=short)))
+
+
+def _parts(plugin: Loaded) -> str:
+    has, declared = plugin.code, plugin.code.declared
+    named = {
+        "Tools": list(has.tools),
+        "Commands": [f"/{name}" for name in has.commands],
+        "Trigger sources": list(has.sources),
+        "Skills": list(has.skills),
+        "MCP servers": list(has.servers),
+        "Marked read-only": declared.marks,
+    }
+    sentences = [declared.description.removesuffix(".")]
+    sentences += [f"{title}: {', '.join(map(code, names))}" for title, names in named.items() if names]
+    sentences += ["A prompt note"] * bool(plugin.note) + ["A memory provider"] * (declared.memory is not None)
+    return " ".join(f"{sentence}." for sentence in sentences if sentence) or "It adds nothing."

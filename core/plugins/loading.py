@@ -1,0 +1,224 @@
+"""One plugin, from its home to its checked parts. This runs the plugin's code, and blocks."""
+
+import inspect
+import re
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from core.plugins.calling import describe
+from core.plugins.declared import Declared, DeclaredCommand, DeclaredSource, DeclaredTool, Function
+from core.plugins.importing import Home, import_plugin
+from core.plugins.interface import PluginError
+from core.plugins.signatures import Signature, signature_of
+from core.workspaces import BrokenFile, Document, McpServer, Problem, WorkspaceConfig
+from core.workspaces.problems import quote, suggest
+from core.workspaces.scan import skill_files
+from core.workspaces.skills import Skill, read_skill
+
+T = TypeVar("T")
+
+MIN_LOOK_SECONDS = 1
+
+_TOOL_NAME = r"[a-zA-Z0-9_-]{1,64}", "Use up to 64 ASCII letters, digits and _, its group included"
+_COMMAND_NAME = r"[a-z][a-z0-9-]{0,31}", "Use up to 32 small ASCII letters, digits and _"
+_SOURCE_NAME = r"[a-z][a-z0-9_]{0,31}", _COMMAND_NAME[1]
+
+
+@dataclass(frozen=True)
+class CheckedTool:
+    declared: DeclaredTool
+    group: str
+    description: str
+    signature: Signature
+    parameters: Mapping[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Code:
+    """A plugin as its module defines it."""
+
+    home: Home
+    digest: str
+    declared: Declared
+    tools: dict[str, CheckedTool]
+    commands: dict[str, DeclaredCommand]
+    sources: dict[str, DeclaredSource]
+    skills: dict[str, Skill]
+    servers: dict[str, McpServer]
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """A plugin as one workspace has it."""
+
+    name: str
+    code: Code
+    given: Any
+    """What workspace.yaml has under its name."""
+    config: BaseModel | None
+    note: str
+
+
+def fault(name: str, file: Path, line: int, cause: str, cure: str = "Mend the plugin.") -> BrokenFile:
+    cause = " ".join(cause[:500].split()).removesuffix(".")
+    return BrokenFile(Problem(file, line, f"the plugin {name} cannot be loaded: {cause}", cure))
+
+
+@contextmanager
+def _blamed(name: str, folder: Path | None, fallback: tuple[Path, int], what: str = "") -> Iterator[None]:
+    """Makes a problem of any failure, at the plugin's last line in its traceback."""
+    try:
+        yield
+    except BrokenFile:
+        raise
+    except BaseException as error:
+        frames = [(Path(f.filename), f.lineno or 1) for f in traceback.extract_tb(error.__traceback__)]
+        places = [place for place in frames if folder and place[0].is_relative_to(folder.absolute())]
+        cause, cure = describe(error), "Mend the plugin."
+        if isinstance(error, SyntaxError) and error.filename:
+            places.append((Path(error.filename), error.lineno or 1))
+            cause = f"SyntaxError: {error.msg}"
+        elif isinstance(error, ModuleNotFoundError):
+            cure = "Install it beside Watchbill and restart. A plugin's own modules need `from . import`."
+        elif isinstance(error, PluginError) and ". " in cause:
+            cause, _, cure = f"{cause.removesuffix('.')}.".rpartition(". ")
+        raise fault(name, *(places[-1] if places else fallback), what + cause, cure) from error
+
+
+def read_code(name: str, home: Home, digest: str, named_at: tuple[Path, int]) -> Code:
+    """Raises `BrokenFile`."""
+    start = (home.path, 1) if home.path else named_at
+    with _blamed(name, home.path, start):
+        plugin, folder = import_plugin(home)
+        code = Code(home, digest, declared := plugin._declared, {}, {}, {}, {}, {})
+        if not isinstance(declared.description, str):
+            raise PluginError("its description is not text. Give a model as `config=`")
+        if not all(isinstance(glob, str) for glob in declared.marks):
+            raise PluginError("a read-only mark is not text. Give the globs one by one")
+        if declared.config is not None:
+            _require_model(declared.config, "its config")
+        for shelf in declared.skills:
+            for file in skill_files(folder / shelf):
+                skill = read_skill(file).value
+                code.skills[skill.name] = skill
+        code.servers.update({key: _server(key, entry) for key, entry in declared.servers.items()})
+        if declared.memory is not None:
+            _check_memory(declared.memory)
+
+    @contextmanager
+    def about(noun: str, function: Function) -> Iterator[None]:
+        source = getattr(inspect.unwrap(function), "__code__", None)
+        place = (Path(source.co_filename), source.co_firstlineno) if source else start
+        with _blamed(name, None, place, f"in the {noun} {getattr(function, '__name__', function)}, "):
+            if not inspect.isroutine(function):
+                raise PluginError("that is not a function. Options are given by name")
+            yield
+
+    for tool in declared.tools:
+        with about("tool", tool.function):
+            checked = _tool(tool, (tool.group or name).lower(), mend=not home.built_in)
+            _add(code.tools, f"{checked.group}_{tool.function.__name__}", checked, _TOOL_NAME)
+    for command in declared.commands:
+        with about("command", command.function):
+            _require_arguments(command.function, "context", "arguments")
+            docstring(command.function)
+            _add(code.commands, command.function.__name__.replace("_", "-"), command, _COMMAND_NAME)
+    for source in declared.sources:
+        with about("trigger source", source.function):
+            _require_arguments(source.function, "context", "look")
+            _require_model(source.settings, "its settings")
+            source.settings.model_json_schema()
+            if not source.every_seconds >= MIN_LOOK_SECONDS:
+                raise PluginError(f"every_seconds is too small. Make it at least {MIN_LOOK_SECONDS}")
+            _add(code.sources, source.function.__name__, source, _SOURCE_NAME)
+    return code
+
+
+def configure(name: str, code: Code, settings: Document[WorkspaceConfig]) -> Loaded:
+    """Raises `BrokenFile`."""
+    given, model = settings.value.plugins.config.get(name), code.declared.config
+    place = config_place(settings, name)
+    if model is None and given:
+        raise BrokenFile(settings.problem(place, f"the plugin {name} has no settings", "Remove them."))
+    with _blamed(name, code.home.path, (settings.path, settings.line(place))):
+        config = model and settings.part(place, {} if given is None else given, model)
+        note = "\n\n".join(note(config) if callable(note) else note for note in code.declared.notes)
+    return Loaded(name, code, given, config, note)
+
+
+def config_place(settings: Document[WorkspaceConfig], name: str) -> tuple[str | int, ...]:
+    """As the file spells it."""
+    wanted = ("plugins", "config", name)
+    return next((at for at in settings.lines if tuple(str(key).lower() for key in at) == wanted), wanted)
+
+
+def docstring(function: Function) -> str:
+    if not (text := inspect.getdoc(function)):
+        raise PluginError("there is no docstring. Write one, to say what it does")
+    return text
+
+
+def _add(parts: dict[str, T], name: str, part: T, rule: tuple[str, str]) -> None:
+    if not re.fullmatch(rule[0], name):
+        raise PluginError(f"{quote(name)} cannot be its name. {rule[1]}")
+    if parts.setdefault(name, part) is not part:
+        raise PluginError("the name is used twice. Rename one of the two")
+
+
+def _tool(tool: DeclaredTool, group: str, *, mend: bool) -> CheckedTool:
+    if not tool.timeout > 0:
+        raise PluginError("the timeout is not above 0. Give it in seconds")
+    if tool.read_only and tool.publishes:
+        raise PluginError("what publishes is not read-only. Remove one of the two")
+    signature = signature_of(tool.function)
+    parameters = signature.schema
+    if mend:
+        # Heavy, and a start with built-in plugins alone does without it.
+        from core.mcp import schemas
+
+        parameters, renamed = schemas.mend(parameters)
+        if renamed:
+            raise PluginError(f"models refuse the argument {min(renamed.values())}. Name it in ASCII")
+    return CheckedTool(tool, group, docstring(tool.function), signature, parameters)
+
+
+def _server(name: str, entry: Mapping[str, Any]) -> McpServer:
+    for key in entry.keys() - McpServer.model_fields.keys():
+        cure = suggest(key, McpServer.model_fields)
+        raise PluginError(f"its MCP server {name} has the unknown key {quote(key)}. {cure}")
+    try:
+        return McpServer.model_validate(entry)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, (name, *first["loc"])))
+        raise PluginError(
+            f"in its MCP server {where}, {first['msg'].removeprefix('Value error, ')}"
+        ) from None
+
+
+def _check_memory(provider: object) -> None:
+    methods = {"recall": ("request", "channels"), "remember": ("exchange",), "forget": ("erasure",)}
+    for method, arguments in methods.items():
+        try:
+            _require_arguments(getattr(provider, method), "context", *arguments)
+        except (AttributeError, PluginError):
+            wanted = f"{method}(self, context, {', '.join(arguments)})"
+            raise PluginError(f"its memory provider is not an object with a method {wanted}") from None
+
+
+def _require_arguments(function: Function, *names: str) -> None:
+    try:
+        inspect.signature(function).bind(*names)
+    except TypeError:
+        raise PluginError(f"the arguments are wrong. Make them ({', '.join(names)})") from None
+
+
+def _require_model(model: object, what: str) -> None:
+    if not (inspect.isclass(model) and issubclass(model, BaseModel)):
+        raise PluginError(f"{what} must be a subclass of pydantic's BaseModel")

@@ -1,0 +1,131 @@
+"""A plugin's memory provider, in the place of recall. A thread's history and working memory stay built in."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from core.chat import Scope, Thread
+from core.db import Sql, sql
+from core.erasure import Erasure
+from core.errors import RefusalError, UnavailableError
+from core.memory import working
+from core.memory.consent import require_consent
+from core.models import AssistantMessage, ToolResult
+from core.plugins import interface
+from core.plugins.calling import call
+from core.plugins.contexts import Contexts
+from core.plugins.loading import Loaded
+from core.plugins.roster import roster_of
+from core.records import load
+from core.registry import History, MemoryProvider, Occasion, Said
+from core.runs import NO_SURFACE, Ending, NewRun, Origin, Run
+from core.runs import store as runs
+from core.workspaces import Workspaces
+
+log = logging.getLogger(__name__)
+
+FORGET = "plugin-forget"
+TURN_SECONDS = 10
+FORGET_SECONDS = 120
+MAX_RECALLED = 20_000
+
+
+@dataclass(frozen=True)
+class PluginMemory:
+    built_in: MemoryProvider
+    contexts: Contexts
+
+    async def load_history(self, thread: Thread, bookmark: Any = None) -> History:
+        return await self.built_in.load_history(thread, bookmark)
+
+    async def build_context(self, occasion: Occasion, history: History) -> Sequence[str]:
+        thread = occasion.thread
+        if not (plugin := roster_of(thread.workspace).rememberer):
+            return await self.built_in.build_context(occasion, history)
+        visible = sql("SELECT audiences_visible_in(%(here)s) AS key", here=thread.run.origin.audience)
+        channels = frozenset(row["key"] for row in await thread.run.db.rows(visible))
+        recalled = await self._ask(plugin, occasion, "recall", occasion.text, channels)
+        texts = await working.context(occasion), thread.redactor.redact(str(recalled or ""))[:MAX_RECALLED]
+        return [text for text in texts if text]
+
+    async def persist(
+        self, occasion: Occasion, shown: History, turn: Sequence[Said | AssistantMessage | ToolResult]
+    ) -> None:
+        await self.built_in.persist(occasion, shown, turn)
+
+    async def remember(self, occasion: Occasion, answer: str) -> None:
+        thread, run = occasion.thread, occasion.thread.run
+        if plugin := roster_of(thread.workspace).rememberer:
+            try:
+                await require_consent(thread, occasion.person)
+            except RefusalError:
+                return
+            request, answer = (
+                occasion.text.removeprefix(f"{occasion.person.name}: "),
+                thread.redactor.redact(answer),
+            )
+            exchange = interface.Exchange(id=run.key, request=request, answer=answer, at=run.created_at)
+            await self._ask(plugin, occasion, "remember", exchange)
+
+    async def _ask(self, plugin: Loaded, occasion: Occasion, method: str, *arguments: object) -> object:
+        """A turn goes on without its provider."""
+        context = await self.contexts.of_thread(plugin, occasion.thread, occasion.person)
+        await occasion.thread.run.checkpoint()
+        try:
+            function = getattr(plugin.code.declared.memory, method)
+            return await call(plugin.name, TURN_SECONDS, function, context, *arguments)
+        except (interface.PluginError, TimeoutError) as error:
+            log.warning(
+                "The plugin %s could not %s: %s", plugin.name, method, str(error) or "it took too long"
+            )
+            return None
+
+
+@dataclass(frozen=True)
+class _Order:
+    plugin: str
+    before: datetime
+    conversation: str | None
+    person: str | None
+
+
+@dataclass(frozen=True)
+class ForgetKind:
+    """A run of its own, so that it outlasts a crash and a provider that is down."""
+
+    workspaces: Workspaces
+    contexts: Contexts
+
+    def erase(self, erasure: Erasure) -> list[Sql]:
+        """A plugin that is broken just now may be the provider."""
+        if not (workspace := self.workspaces.get(erasure.workspace)):
+            return []
+        roster, nobody = roster_of(workspace), Origin(erasure.workspace, "", NO_SURFACE, "", "")
+        names = [roster.rememberer.name] if roster.rememberer else roster.faults.keys() - roster.loaded.keys()
+        key = f"{FORGET}:{erasure.workspace}:{erasure.subject}:{erasure.before.isoformat()}"
+        orders = [_Order(name, erasure.before, erasure.conversation, erasure.person) for name in names]
+        return [runs.start(NewRun(f"{key}:{order.plugin}", FORGET, nobody, order)) for order in orders]
+
+    async def advance(self, run: Run) -> None:
+        workspace, order = Scope(run, self.workspaces).workspace, load(_Order, run.input)
+        roster = roster_of(workspace)
+        plugin = roster.loaded.get(order.plugin)
+        if plugin is None and order.plugin in roster.faults:
+            raise UnavailableError(f"The plugin {order.plugin} is broken, and may have something to forget.")
+        if plugin and (provider := plugin.code.declared.memory) is not None:
+            context = await self.contexts.of_workspace(plugin, workspace)
+            erasure = interface.Erasure(
+                before=order.before, conversation=order.conversation, person=order.person
+            )
+            await run.checkpoint()
+            try:
+                await call(plugin.name, FORGET_SECONDS, provider.forget, context, erasure)
+            except (interface.PluginError, TimeoutError) as error:
+                raise UnavailableError(f"The plugin {plugin.name} could not forget: {error}") from None
+
+    async def wind_up(self, run: Run, ending: Ending) -> None:
+        log.error(
+            "A plugin of %s was to forget something, and has not: %s", run.origin.workspace, ending.reason
+        )

@@ -1,0 +1,62 @@
+"""From a typed function to a tool's schema, and from a model's arguments to the function's."""
+
+import inspect
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, get_origin, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
+from pydantic.json_schema import GenerateJsonSchema
+
+from core.plugins.declared import Function
+from core.plugins.interface import Context, PluginError
+
+
+class _Untitled(GenerateJsonSchema):
+    """A title repeats the argument's name, in every prompt."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+@dataclass(frozen=True)
+class Signature:
+    model: type[BaseModel]
+    schema: dict[str, Any]
+    context: str | None
+    """The name of the argument that takes the context."""
+
+    def bind(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Runs the plugin's validators."""
+        try:
+            value = self.model.model_validate_json(json.dumps(arguments))
+        except ValidationError as error:
+            faults = [f"{'.'.join(map(str, e['loc']))}: {e['msg'][:300]}" for e in error.errors()[:5]]
+            raise PluginError("\n".join(["The arguments do not fit. Mend them.", *faults])) from None
+        return {field.alias or key: getattr(value, key) for key, field in self.model.model_fields.items()}
+
+
+def signature_of(function: Function) -> Signature:
+    hints, context = get_type_hints(function, include_extras=True), None
+    fields: dict[str, Any] = {}
+    for name, given in inspect.signature(function).parameters.items():
+        if given.kind not in (given.POSITIONAL_OR_KEYWORD, given.KEYWORD_ONLY):
+            raise PluginError(f"its argument {name} cannot be given by name. Use neither *, ** nor /")
+        if name not in hints:
+            raise PluginError(f"its argument {name} has no type. Write, say, `{name}: str`")
+        if inspect.isclass(kind := get_origin(hints[name]) or hints[name]) and Context in kind.__mro__:
+            context = name
+        else:
+            # By alias, as an argument may be called `schema` or `json`, which a model's field may not.
+            default = ... if given.default is given.empty else given.default
+            fields[f"field{len(fields)}"] = Annotated[hints[name], Field(alias=name)], default
+    try:
+        model = create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields)
+        schema = model.model_json_schema(schema_generator=_Untitled)
+    except PydanticUserError:
+        raise PluginError(
+            "an argument's type cannot be written as JSON. Use text, numbers, dates, lists or pydantic models"
+        ) from None
+    del schema["title"]
+    return Signature(model, schema, context)

@@ -1,0 +1,59 @@
+"""Plugins' functions as trigger sources."""
+
+import json
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from core import watching
+from core.plugins.calling import call
+from core.plugins.contexts import Contexts
+from core.plugins.declared import DeclaredSource
+from core.plugins.interface import Event, Found, Look, PluginError
+from core.plugins.loading import Loaded
+from core.plugins.roster import roster_of
+from core.workspaces import Workspace
+
+LOOK_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class PluginSources:
+    contexts: Contexts
+
+    async def __call__(self, workspace: Workspace) -> list[watching.TriggerSource[Any]]:
+        return [
+            watching.TriggerSource(
+                name,
+                source.settings,
+                partial(self._look, plugin, source),
+                source.every_seconds,
+                source.from_chat,
+            )
+            for plugin in roster_of(workspace).loaded.values()
+            for name, source in plugin.code.sources.items()
+        ]
+
+    async def _look(
+        self, plugin: Loaded, source: DeclaredSource, inner: watching.Look[Any]
+    ) -> watching.Found:
+        context = await self.contexts.of_workspace(plugin, inner.workspace)
+        look = Look(settings=inner.settings, state=inner.state, now=inner.now, zone=inner.zone)
+        try:
+            found = await call(plugin.name, LOOK_SECONDS, source.function, context, look)
+        except TimeoutError:
+            raise PluginError(f"The plugin {plugin.name} took too long to look.") from None
+        try:
+            given = list(found.events)
+            if not isinstance(found, Found) or not all(isinstance(e, Event) for e in given):
+                raise TypeError
+            json.dumps(found.state, allow_nan=False)
+        except (AttributeError, TypeError, ValueError):
+            raise PluginError(
+                f"The plugin {plugin.name} must return `Found`, with a list of `Event` and a state that is JSON."
+            ) from None
+        events = [
+            watching.Event(str(e.id), str(e.title), str(e.data), str(e.group), bool(e.resolved))
+            for e in given
+        ]
+        return watching.Found(events, found.state)

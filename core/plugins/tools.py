@@ -1,0 +1,84 @@
+"""Plugins' functions as tools, and the built-in tools that a workspace turns off."""
+
+import asyncio
+from dataclasses import dataclass
+
+from pydantic_core import to_json
+
+from core.chat import Person, Thread
+from core.plugins.calling import call as call_plugin
+from core.plugins.contexts import Contexts
+from core.plugins.interface import PluginError
+from core.plugins.loading import CheckedTool, Loaded
+from core.plugins.roster import roster_of
+from core.tools import Call, Inspection, Tool, ToolError
+from core.tools.toolbox import wants
+from core.workspaces import Agent, Workspace
+
+_CHECK_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class PluginTools:
+    contexts: Contexts
+
+    async def __call__(self, thread: Thread, _: Person, agent: Agent) -> list[Tool]:
+        return [
+            self._tool(plugin, name, checked)
+            for plugin in roster_of(thread.workspace).loaded.values()
+            for name, checked in plugin.code.tools.items()
+            if wants(agent, name, checked.group)
+        ]
+
+    def _tool(self, plugin: Loaded, name: str, checked: CheckedTool) -> Tool:
+        declared, signature = checked.declared, checked.signature
+
+        async def bind(call: Call) -> dict[str, object]:
+            try:
+                bound: dict[str, object] = await call_plugin(
+                    plugin.name, _CHECK_SECONDS, signature.bind, call.arguments
+                )
+            except (PluginError, TimeoutError) as error:
+                cause = str(error) or "Checking the arguments took too long."
+                raise ToolError(call.thread.redactor.redact(cause)) from None
+            return bound
+
+        async def inspect(call: Call) -> Inspection:
+            await bind(call)
+            if declared.publishes and await call.thread.visibility() != "public":
+                return Inspection(("It publishes words from a private conversation.",))
+            return Inspection()
+
+        async def function(call: Call) -> str:
+            arguments = await bind(call)
+            if signature.context:
+                context = await self.contexts.of_thread(plugin, call.thread, call.person, call.step)
+                arguments[signature.context] = context
+            await call.thread.run.checkpoint()
+            result = await call_plugin(plugin.name, declared.timeout, declared.function, **arguments)
+            return result if isinstance(result, str) else await asyncio.to_thread(_as_text, result)
+
+        return Tool(
+            name,
+            checked.description,
+            checked.parameters,
+            function,
+            "read" if declared.read_only else "write",
+            idempotent=declared.idempotent,
+            group=checked.group,
+            third_party=True,
+            background=declared.background,
+            inspect=None if declared.read_only else inspect,
+        )
+
+
+def _as_text(result: object) -> str:
+    """Never raises: the call has taken effect, and an error would invite a second one."""
+    try:
+        return "Done." if result is None else to_json(result, fallback=str).decode()
+    except Exception:
+        return f"Done. It returned a {type(result).__name__}, which cannot be written as JSON."
+
+
+def is_on(workspace: Workspace, tool: Tool) -> bool:
+    return tool.third_party or workspace.config.plugins.allows(tool.group or tool.name)
