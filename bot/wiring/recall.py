@@ -62,10 +62,16 @@ async def _open_local(settings: Settings) -> Model:
     if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
         models = (settings.programs_dir or settings.data_dir / "programs") / "embedders"
         folder = models / name.replace("/", "--")
-        async with download_lock(models):
-            if not all((folder / file).exists() for file in _DOWNLOADED):
-                await _download(name, folder)
+        # The lock is taken only if there is need, as the folder may be read-only.
+        if not _is_whole(folder):
+            async with download_lock(models):
+                if not _is_whole(folder):
+                    await _download(name, folder)
     return await asyncio.to_thread(_load_local, settings.embedder, folder)
+
+
+def _is_whole(folder: Path) -> bool:
+    return all((folder / file).exists() for file in _DOWNLOADED)
 
 
 async def _download(repository: str, folder: Path) -> None:
