@@ -136,7 +136,8 @@ class Rooms:
 
     def sweep(self, workspace: str | None = None, unused_since: float = 0) -> None:
         """Removes the idle rooms, and those of this workspace that are unused since then."""
-        for path in self.folder.glob("*"):
+        # Every room's name has a dash. A volume of its own has a lost+found that only root may open.
+        for path in self.folder.glob("*-*"):
             with suppress(FileNotFoundError):
                 lock = os.open(path, os.O_RDONLY)
                 try:

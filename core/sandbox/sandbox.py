@@ -11,6 +11,7 @@ from core.errors import WatchbillError
 from core.findings import Finding
 from core.sandbox import bubblewrap
 from core.sandbox.job import INSIDE, Host, Job
+from core.sandbox.obstacles import obstacles
 from core.sandbox.process import OUTPUT_BYTES, Finished, Running, Talk, finish, spawn
 from core.sandbox.rooms import HOME, Room, Rooms
 
@@ -56,17 +57,22 @@ class Sandbox:
     async def _choose(self) -> Path:
         if sys.platform != "linux":
             raise WatchbillError("Bubblewrap needs Linux.")
+        fault = ""
         if found := shutil.which("bwrap"):
             own = await asyncio.to_thread(Path(found).resolve)
-            if not await self._fault(own):
+            if not (fault := await self._fault(own)):
                 return own
-        fetched = await self.host.fetch("bubblewrap", ["bubblewrap"]) / "bin" / "bwrap"
-        if fault := await self._fault(fetched):
-            raise WatchbillError(
-                f"Bubblewrap says: {fault}. It needs util-linux, and user namespaces, which a container's "
-                "default profile and Ubuntu's AppArmor forbid."
-            )
-        return fetched
+        try:
+            fetched = await self.host.fetch("bubblewrap", ["bubblewrap"]) / "bin" / "bwrap"
+        except WatchbillError:
+            # In a read-only or offline container, the installed one's fault is the one to mend.
+            if not fault:
+                raise
+        else:
+            if not (fault := await self._fault(fetched)):
+                return fetched
+        cure = await asyncio.to_thread(obstacles) or "It needs util-linux and user namespaces."
+        raise WatchbillError(f"Bubblewrap says: {fault.rstrip('.')}. {cure}")
 
     async def _fault(self, bwrap: Path) -> str:
         try:
