@@ -67,15 +67,34 @@ def chat(message: tuple[str, ...], workspace: str, thread: str | None) -> None:
 
 
 @click.command()
-def migrate() -> None:
+@click.option(
+    "--wait",
+    type=click.IntRange(min=0),
+    default=0,
+    metavar="SECONDS",
+    help="Keep trying for this long while PostgreSQL is out of reach.",
+)
+def migrate(wait: int) -> None:
     """Bring the database's schema up to date. Every other command does so too."""
     import asyncio
+    import time
 
     from bot.services import open_database
     from bot.settings import load_settings
+    from core.db import DatabaseDownError
 
     async def run() -> None:
         async with open_database(load_settings()):
             click.echo("The schema is up to date.")
 
-    asyncio.run(run())
+    deadline, said = time.monotonic() + wait, ""
+    while True:
+        try:
+            return asyncio.run(run())
+        except DatabaseDownError as error:
+            if time.monotonic() >= deadline:
+                raise
+            if str(error) != said:
+                said = str(error)
+                click.echo(f"Still trying. {said}", err=True)
+            time.sleep(1)
