@@ -51,7 +51,7 @@ class Database:
             connection_class=Connection,
             kwargs=self._options,
             min_size=2,
-            max_size=CONNECTIONS,
+            max_size=CONNECTIONS + 1,
             timeout=WAIT_SECONDS,
             # Giving up soon keeps the pool's back-off short: the next query starts a fresh attempt.
             reconnect_timeout=2,
@@ -85,6 +85,13 @@ class Database:
         except TimeoutError:
             raise DatabaseDownError("PostgreSQL is not answering: every connection is busy.") from None
         try:
+            return await self.batch_at_once(*statements)
+        finally:
+            self._free.release()
+
+    async def batch_at_once(self, *statements: Sql) -> list[list[Row]]:
+        """Ahead of all that waits. The pool has one connection to spare, so this is for one caller."""
+        try:
             async with self._pool.connection() as connection:
                 if time.monotonic() >= self._unplanned_until and any(s.keeps_plan for s in statements):
                     try:
@@ -101,8 +108,6 @@ class Database:
                 # After a restart or a failover, the idle connections are dead too.
                 await self._pool.drain()
             raise DatabaseDownError(f"PostgreSQL is not answering: {error}") from error
-        finally:
-            self._free.release()
 
     async def rows(self, *statements: Sql) -> list[Row]:
         """The rows of the last statement."""

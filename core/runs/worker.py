@@ -146,9 +146,11 @@ class Worker:
             began = time.monotonic()
             try:
                 fences = {run_id: held.run.fence for run_id, held in holding.items()}
-                ours = {row["id"]: row for row in await self._db.rows(store.renew(fences, self._lease))}
+                # Behind its own runs' queries, a busy worker would pass for dead, and lose them to the next.
+                [rows] = await self._db.batch_at_once(store.renew(fences, self._lease))
             except DatabaseDownError:
                 continue
+            ours = {row["id"]: row for row in rows}
             for run_id, held in holding.items():
                 row = ours.get(run_id)
                 if row is None or (row["ending"] and not held.winding_up):

@@ -13,8 +13,10 @@ from adapters import catch_up
 from adapters.discord.api import Api as DiscordApi
 from adapters.slack.api import Api as SlackApi
 from adapters.slack.missed import read_missed
+from core.db import sql
+from core.db.database import CONNECTIONS
 from core.errors import UnavailableError
-from core.runs import LeaseLost, NewRun, Origin, Run, store
+from core.runs import LeaseLost, NewRun, Origin, Run, Wakeups, Worker, store
 from tests.harness import GENERAL, until
 from tests.standins import discord_world
 from tests.standins.discord_rest import MESSAGES
@@ -36,6 +38,30 @@ async def test_a_worker_that_froze_while_its_commit_was_answered_goes_no_further
     run.record("intent", "deploy")
     with pytest.raises(LeaseLost):
         await run.checkpoint()
+
+
+async def test_a_worker_keeps_its_leases_while_every_connection_is_busy(db, database_url, servers):
+    async def advance(run):
+        await asyncio.gather(*(db.rows(sql("SELECT pg_advisory_xact_lock(1)")) for _ in range(CONNECTIONS)))
+
+    kinds = {"test": SimpleNamespace(advance=advance)}
+    await db.rows(store.start(NewRun("key", "test", Origin("w", "a", "here", "c", "p"), None)))
+    with psycopg.connect(database_url, autocommit=True) as other:
+
+        def one(query):
+            return other.execute(query).fetchone()[0]
+
+        one("SELECT pg_advisory_lock(1)")
+        async with (
+            Wakeups(servers[1]) as wakeups,
+            Worker(db, wakeups, kinds, ["here"], slots=1, lease_seconds=1, drain_seconds=5),
+        ):
+            waiting = """SELECT count(*) FROM pg_stat_activity
+                WHERE wait_event = 'advisory' AND datname = current_database()"""
+            await until(lambda: one(waiting) == CONNECTIONS)
+            due_at = one("SELECT due_at FROM runs")
+            await until(lambda: one("SELECT due_at FROM runs") > due_at + timedelta(seconds=0.5))
+            one("SELECT pg_advisory_unlock(1)")
 
 
 def lost_after_one_check():
