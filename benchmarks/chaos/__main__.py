@@ -19,14 +19,14 @@ def main():
     parser.add_argument("--conversations", type=int, default=2000)
     parser.add_argument("--unfenced", action="store_true", help="switch off fencing, to see the checks fail")
     parser.add_argument(
-        "--slack-limits",
+        "--limits",
         type=int,
-        default=Options.slack_limits,
-        help="times Slack's rate limits (%(default)s)",
+        default=Options.limits,
+        help="times the platforms' rate limits (%(default)s)",
     )
     given = parser.parse_args()
-    if min(given.conversations, given.slack_limits) < 1:
-        parser.error("--conversations and --slack-limits must be at least 1")
+    if min(given.conversations, given.limits) < 1:
+        parser.error("--conversations and --limits must be at least 1")
     folder = Path(tempfile.mkdtemp(prefix="watchbill-chaos-"))
     folder.chmod(0o755)
     print(
@@ -34,9 +34,7 @@ def main():
         flush=True,
     )
     conversations = plan(random.Random(given.seed), given.conversations)
-    report = asyncio.run(
-        run(folder, conversations, Options(given.seed, not given.unfenced, given.slack_limits))
-    )
+    report = asyncio.run(run(folder, conversations, Options(given.seed, not given.unfenced, given.limits)))
     for title, counts in (("Faults", dict(sorted(report.faults.items()))), ("Counts", report.counts)):
         print(f"\n{title}", *(f"{count:7,}  {name}" for name, count in counts.items()), sep="\n")
     print(f"\nViolations: {len(report.violations)}")

@@ -70,9 +70,11 @@ class Slack:
 
 
 class Discord:
-    def __init__(self, channels, people):
+    def __init__(self, channels, people, limits):
+        """`limits` multiplies the limit on all requests. Those of each channel stay."""
         [permissions] = parse_qs(urlsplit(invite_link(discord_world.APP)).query)["permissions"]
         self.standin = discord = DiscordStandIn(int(permissions))
+        discord.requests_per_second *= limits
         everyone = [self._user(person) for person in range(people)]
         for user in everyone:
             discord.add_user(user, f"person{user}")
@@ -125,3 +127,7 @@ class Discord:
     def refused(self):
         """An interaction that a frozen gateway answers too late is no fault of the request's."""
         return [" ".join(call) for call in self.standin.malformed if call[2] != "Unknown interaction"]
+
+
+def open_platforms(channels, people, limits):
+    return {"slack": Slack(channels, people, limits), "discord": Discord(channels, people, limits)}

@@ -10,7 +10,7 @@ from benchmarks.chaos.checks import Violation, violations
 from benchmarks.chaos.cluster import cluster
 from benchmarks.chaos.faults import LEASE_SECONDS, Faults, switch_off_fencing
 from benchmarks.chaos.people import People, Record
-from benchmarks.chaos.platforms import Discord, Slack
+from benchmarks.chaos.platforms import open_platforms
 from benchmarks.chaos.script import APPROVERS, CHANNELS, PEOPLE, Mind
 from core.concurrency import cancel
 
@@ -25,7 +25,8 @@ _CALM_CONVERSATIONS = 14
 class Options:
     seed: int = 1
     fenced: bool = True
-    slack_limits: int = 20
+    limits: int = 20
+    """Times the platforms' rate limits."""
     only: tuple = ()
     """The kinds of fault. Left empty, all."""
     least_seconds: float = 15
@@ -42,7 +43,7 @@ class Report:
 
 
 async def run(folder, conversations, options):
-    platforms = {"slack": Slack(CHANNELS, PEOPLE, options.slack_limits), "discord": Discord(CHANNELS, PEOPLE)}
+    platforms = open_platforms(CHANNELS, PEOPLE, options.limits)
     async with cluster(folder, platforms, WATCHBILL_LEASE_SECONDS=str(LEASE_SECONDS)) as running:
         approvers = [platform.address(person) for platform in platforms.values() for person in APPROVERS]
         running.install.workspace(approvers=approvers)

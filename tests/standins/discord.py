@@ -18,7 +18,7 @@ from tests.standins.discord_socket import Sockets
 from tests.standins.discord_world import ALICE, APP, BOT, GENERAL, SERVER, Refusal, World, now
 
 PER_CHANNEL = {("POST", MESSAGES): (5, 5), ("PATCH", MESSAGE): (5, 5), ("DELETE", MESSAGE): (5, 1)}
-PER_ROUTE, GLOBAL = (50, 1), (50, 1)
+PER_ROUTE = (50, 1)
 
 
 @dataclass
@@ -69,6 +69,7 @@ class DiscordStandIn(World):
         self.interactions, self.nonces = {}, {}
         self.content_intent, self.endpoint_url, self.sessions_left = True, None, 1000
         self._holds, self._all_holds, self._windows = {}, [], {}
+        self.requests_per_second = 50
         self._faults = defaultdict(deque)
         super().__init__(invited_with)
 
@@ -173,7 +174,7 @@ class DiscordStandIn(World):
         left, reset = self._count(
             (*bucket, call.ids.get("channel_id") or call.ids.get("guild_id")), limit, seconds
         )
-        left_in_all, reset_of_all = self._count("global", *GLOBAL)
+        left_in_all, reset_of_all = self._count("global", self.requests_per_second, 1)
         headers = {
             "X-RateLimit-Bucket": f"{abs(hash(bucket)):x}",
             "X-RateLimit-Limit": str(limit),
