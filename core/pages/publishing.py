@@ -11,6 +11,7 @@ from pydantic import Field
 from core.audit import Audit
 from core.mcp.markdown import code
 from core.pages import store
+from core.pages.rendering import render
 from core.plugins import Plugin, PluginError
 from core.plugins.contexts import InsideContext
 
@@ -36,6 +37,7 @@ def make_plugin(base_url: str, *, is_public: bool) -> Plugin:
         """Publish a report as a web page that anyone with the link can read. HTML and images are not shown."""
         run, redact = context.thread.run, context.thread.redactor.redact
         title, markdown = redact(" ".join(title.split())), await asyncio.to_thread(redact, markdown)
+        await asyncio.to_thread(render, title, markdown, "")
         token, expires_at = secrets.token_hex(16), run.now() + timedelta(hours=hours)
         page = store.publish(run.origin, f"{run.key}/{context.step}", token, title, markdown, expires_at)
         run.stage(store.drop_expired(), page)

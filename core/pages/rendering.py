@@ -5,8 +5,15 @@ from html import escape
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
+from core.plugins import PluginError
+
 if TYPE_CHECKING:
+    from markdown_it.rules_block import StateBlock
     from markdown_it.token import Token
+
+# Short rows are filled up and a link's definition is repeated, so a page can be far larger than its report.
+MAX_TOKENS = 150_000
+MAX_LINK_CHARACTERS = 1_000_000
 
 # Inline styles are safe here: a report cannot write any, and a style could fetch nothing.
 HEADERS = {
@@ -39,13 +46,17 @@ _BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 
 
 def render(title: str, markdown: str, footer: str) -> str:
-    """Blocks."""
+    """Blocks. Raises `PluginError` for a report that would swell beyond reason."""
     from markdown_it import MarkdownIt
 
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
     parser.add_render_rule("image", _image_as_link)
     parser.validateLink = lambda url: bool(re.match(r"https?://|mailto:", url, re.IGNORECASE))  # type: ignore[method-assign]
+    parser.block.ruler.before("table", "limit", _refuse_if_swollen)
     tokens = parser.parse(markdown)
+    values = (value for token in tokens for child in token.children or () for value in child.attrs.values())
+    if sum(len(str(value)) for value in values) > MAX_LINK_CHARACTERS:
+        raise PluginError("The report's links are too long in all. Use fewer or shorter ones.")
     if tokens and tokens[0].tag == "h1" and tokens[1].content.casefold() == title.casefold():
         del tokens[:3]
     _tick_boxes(tokens)
@@ -53,6 +64,12 @@ def render(title: str, markdown: str, footer: str) -> str:
     body = body.replace("<table>", '<div class="wide"><table>').replace("</table>", "</table></div>")
     style = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
     return _PAGE.format(title=escape(title), style=style, body=body, footer=escape(footer))
+
+
+def _refuse_if_swollen(state: "StateBlock", *_: object) -> bool:
+    if len(state.tokens) > MAX_TOKENS:
+        raise PluginError("The report has too many cells and items. Split it into several pages.")
+    return False
 
 
 def _image_as_link(_: Any, tokens: list["Token"], index: int, *__: Any) -> str:

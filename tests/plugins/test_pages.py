@@ -4,7 +4,9 @@ import aiohttp
 import pytest
 from bs4 import BeautifulSoup
 
+from core.pages import rendering
 from core.pages.rendering import render
+from core.plugins import PluginError
 from tests.harness import until
 from tests.plugins.support import obey
 from tests.workflows.support import told
@@ -49,6 +51,20 @@ def test_a_report_can_neither_run_nor_load_anything(markdown):
 def test_a_title_shows_once_and_tables_and_tasks_are_drawn():
     page = BeautifulSoup(render("Plan", "# plan\n\n- [x] a\n- [ ] b\n\n|n|\n|-:|\n|1|", ""), "lxml")
     assert [tag.text for tag in page.select("h1, li, .wide td")] == ["Plan", "☑ a", "☐ b", "1"]
+
+
+@pytest.mark.parametrize(
+    "markdown",
+    [
+        f"{'|a' * 30}\n{'|-' * 30}\n" + "a\n" * 30 + "\nEnd",
+        f"[a]: https://example.com/{'x' * 9000}\n\n" + "[a] " * 200,
+    ],
+    ids=["short rows", "a repeated link"],
+)
+def test_a_small_report_that_would_make_a_huge_page_is_refused(markdown, monkeypatch):
+    monkeypatch.setattr(rendering, "MAX_TOKENS", 2000)
+    with pytest.raises(PluginError):
+        render("Big", markdown, "")
 
 
 async def test_a_page_is_served_by_any_gateway_until_it_is_revoked_expires_or_is_forgotten(bot, slack, model):
