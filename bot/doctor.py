@@ -15,6 +15,7 @@ from bot.wiring.parts import Parts
 from core.audit import Audit
 from core.chat import Chat
 from core.db import Database, sql
+from core.db.migrate import migrations
 from core.errors import WatchbillError
 from core.findings import Finding
 from core.models import ModelError, ModelOptions, Models, Prompt, UserMessage
@@ -34,7 +35,7 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
         db, findings = Database(""), _workspaces(workspaces)
         try:
             db = await stack.enter_async_context(open_database(settings))
-            findings.append(await _database(db, settings))
+            findings += [await _database(db, settings), *await _schema(db)]
         except WatchbillError as error:
             findings.append(Finding("Database", "fail", str(error)))
         parts = Parts(settings, db, Chat({}, workspaces), Meter(Models({})), Audit(redactor))
@@ -79,6 +80,14 @@ async def _database(db: Database, settings: Settings) -> Finding:
         return Finding("Database", "warn", "A power cut could lose messages. Set fsync = on in PostgreSQL.")
     where = "from DATABASE_URL" if settings.database_url else f"embedded, in {settings.data_dir}"
     return Finding("Database", "ok", f"PostgreSQL {server['version']}, {where}")
+
+
+async def _schema(db: Database) -> list[Finding]:
+    applied = {row["name"] for row in await db.rows(sql("SELECT name FROM migrations"))}
+    if not (newer := sorted(applied - migrations().keys())):
+        return []
+    text = f"A newer release has added {', '.join(newer)}. Runs of kinds that it added wait until it is back."
+    return [Finding("Database", "warn", text)]
 
 
 async def _queue(settings: Settings) -> list[Finding]:

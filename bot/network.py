@@ -22,8 +22,11 @@ def network_environment(environment: Mapping[str, str], in_file: Mapping[str, st
         return next(filter(None, values), "").strip()
 
     found = {name: _proxy(name, given(name)) for name in _PROXIES if given(name)}
-    if given("NO_PROXY"):
-        found["NO_PROXY"] = given("NO_PROXY")
+    if (direct := given("NO_PROXY")) == "*":
+        found["NO_PROXY"] = direct
+    elif found:
+        # For the libraries that choose a proxy by themselves.
+        found["NO_PROXY"] = ",".join(filter(None, (direct, "localhost", "127.0.0.1")))
     found |= {name.lower(): value for name, value in found.items()}
     if folder := given("SSL_CERT_DIR"):
         found["SSL_CERT_DIR"] = folder

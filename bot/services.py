@@ -32,7 +32,7 @@ async def connect_database(url: str, name: str = "watchbill") -> AsyncIterator[D
             db = await stack.enter_async_context(Database(url, name))
         except DatabaseDownError as error:
             if cure := trust_cure(error):
-                raise DatabaseDownError(f"{error}{cure} Then use sslrootcert=system.") from error
+                raise DatabaseDownError(f"{error}.{cure} Then use sslrootcert=system.") from error
             raise
         yield db
 

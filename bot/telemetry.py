@@ -24,6 +24,8 @@ def open_traces(settings: Settings) -> "Traces | None":
         )
     # The SDK reads only the environment, and some of these may come from .env.
     os.environ.update(given)
+    if authorities := os.environ.get("SSL_CERT_FILE"):
+        os.environ.setdefault("OTEL_EXPORTER_OTLP_CERTIFICATE", authorities)
     from core.telemetry.traces import Traces
 
     try:

@@ -30,5 +30,7 @@ def skip_interval(db: Connection, since: datetime) -> int:
     # A gateway without a mark catches up on nothing.
     db.execute("DELETE FROM gateway_marks")
     db.execute("UPDATE schedules SET served_until = greatest(served_until, now())")
+    # A source's first look reports nothing.
+    db.execute("UPDATE trigger_states SET seen_with = NULL, look_at = now() + interval '1 second'")
     run(db, sql(_SKIP_NUMBERS, rate=_RUNS_PER_SECOND, since=since))
     return len(run(db, sql(_STOP, ending=as_json(_ENDING))))

@@ -44,8 +44,8 @@ def restore_backup(settings: Settings, path: Path, *, replace: bool, resume: boo
         # The transaction ends first, so that the files go back if it does not commit.
         with tables.connected(settings) as db, ExitStack() as files, db.transaction():
             restore.require_room(db, replace)
-            swaps = restore.unpack(files)
             restore.load(db)
+            swaps = restore.unpack(files)
             restore.reseal(db)
             restore.close(db, resume)
             for swap in swaps:

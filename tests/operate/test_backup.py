@@ -211,7 +211,20 @@ def test_data_is_replaced_only_when_told_and_configuration_and_strangers_never(p
     rows(places.new_url, "CREATE TABLE invoices AS SELECT 1 AS number")
     with pytest.raises(WatchbillError, match=r"not Watchbill's: public\.invoices"):
         restore(places.new, places.file, replace=True)
-    assert contents(places.new_url) == {"invoices": [("(1)",)]} and not list(places.new.threads.iterdir())
+    assert contents(places.new_url) == {"invoices": [("(1)",)]} and not places.new.threads.exists()
+
+
+def test_schedules_and_sources_start_from_the_restore_unless_it_resumes(places):
+    rows(
+        places.old_url,
+        """INSERT INTO schedules VALUES ('nightly', '2020-01-01');
+        INSERT INTO trigger_states (workspace, trigger, seen_with) VALUES ('default', 'mail', 'digest')""",
+    )
+    make_backup(places.old, places.file, pytest.fail)
+    query = "SELECT served_until < '2021-01-01', seen_with FROM schedules, trigger_states"
+    for resume, expected in ((True, (True, "digest")), (False, (False, None))):
+        restore_backup(places.new, places.file, replace=True, resume=resume)
+        assert rows(places.new_url, query) == [expected]
 
 
 def test_a_backup_is_one_moment_and_a_failed_one_leaves_the_last_in_place(places, monkeypatch, tmp_path):

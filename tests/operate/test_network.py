@@ -20,6 +20,7 @@ from tests.mcp_tests.servers import free_port
 from tests.mcp_tests.test_oauth import link_in
 from tests.operate.proxy import PASSWORD, Proxy
 from tests.operate.support import calling, start_afresh
+from tests.standins.collector import CollectorStandIn
 from tests.standins.search import add_searxng
 from tests.standins.site import Site
 
@@ -38,12 +39,20 @@ async def site():
         yield site
 
 
+@pytest.fixture
+async def collector():
+    async with CollectorStandIn() as collector:
+        yield collector
+
+
 async def embeddings(request):
     texts = (await request.json())["input"]
     return web.json_response({"data": [{"embedding": [len(text), hash(text) % 9, 1]} for text in texts]})
 
 
-async def test_everything_works_where_only_a_proxy_leads_out(proxy, ops, ask, discord, remote, site):
+async def test_everything_works_where_only_a_proxy_leads_out(
+    proxy, ops, ask, discord, remote, site, collector
+):
     """The hosts have no address, so whatever ignored the proxy would fail."""
     slack, port = ops.slack, free_port()
     slack.url, discord.url = proxy.front("slack.test", slack.url), proxy.front("discord.test", discord.url)
@@ -59,6 +68,8 @@ async def test_everything_works_where_only_a_proxy_leads_out(proxy, ops, ask, di
         "OPENAI_BASE_URL": proxy.front("model.test", ops.model.url) + "/v1",
         "WATCHBILL_EMBEDDER": "openai:small",
         "WATCHBILL_EMBEDDER_URL": proxy.front("site.test", site.url()) + "/v1",
+        "OTEL_EXPORTER_OTLP_ENDPOINT": proxy.front("traces.test", collector.url),
+        "OTEL_BSP_SCHEDULE_DELAY": "200",
         "WATCHBILL_SEARXNG_URL": "https://site.test",
         "WATCHBILL_PORT": str(port),
         "WATCHBILL_PUBLIC_URL": f"http://127.0.0.1:{port}",
@@ -83,7 +94,21 @@ async def test_everything_works_where_only_a_proxy_leads_out(proxy, ops, ask, di
         direct = onward.replace(remote.issuer, f"http://127.0.0.1:{proxy.ports['id.test']}")
         assert (await browser.get(direct, cookies={"account": "robot"})).status == 200
     assert "done as robot" in ops.texts(await ops.ask(calling("wiki_whoami")))[-1]
+    await until(lambda: collector.spans)
     assert not proxy.refused and "WARNING" not in process.log
+
+
+async def test_doctor_names_the_cure_for_an_authority_that_is_not_trusted(proxy, ops, discord, remote):
+    ops.slack.url, discord.url = (
+        proxy.front("slack.test", ops.slack.url),
+        proxy.front("discord.test", discord.url),
+    )
+    wiki = {"url": proxy.front("wiki.test", remote.url) + "/mcp"}
+    ops.write("default/.mcp.json", json.dumps({"mcpServers": {"wiki": wiki}}))
+    ops.env |= ops.slack.env | discord.env | {"HTTPS_PROXY": proxy.url, "WATCHBILL_EMBEDDER": "openai:small"}
+    found = await ops.run("doctor", OPENAI_BASE_URL=proxy.front("model.test", ops.model.url))
+    cured = re.findall(r"(?m)^\w+ +(\w+).*SSL_CERT_FILE", found.out)
+    assert set(cured) == {"Model", "Slack", "Discord", "MCP", "Embedder"}, found.out
 
 
 async def test_a_shut_way_names_its_cure_and_not_the_password(proxy, site, monkeypatch):
@@ -152,9 +177,9 @@ def test_the_environment_beats_the_file_in_either_spelling():
     found = network_environment(
         {"HTTPS_PROXY": " near:3128 "}, {"https_proxy": "far:1", "no_proxy": "a.test"}
     )
-    assert (
-        found["https_proxy"] == found["HTTPS_PROXY"] == "http://near:3128" and found["NO_PROXY"] == "a.test"
-    )
+    assert found["https_proxy"] == found["HTTPS_PROXY"] == "http://near:3128" and found[
+        "no_proxy"
+    ].startswith("a.test,")
 
 
 @pytest.mark.parametrize(

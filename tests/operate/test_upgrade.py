@@ -2,6 +2,7 @@ import asyncio
 
 import psycopg
 
+from bot.doctor import _schema
 from core.db import migrate, sql
 from tests.harness import GENERAL, until
 from tests.operate.next_release import make_next_release
@@ -74,6 +75,12 @@ async def test_a_rolling_upgrade_and_a_rollback_lose_nothing_and_repeat_nothing(
     odd = await ops.rows("SELECT key, status FROM runs WHERE ending IS NOT NULL OR key = 'left behind'")
     assert odd == [{"key": "left behind", "status": "queued"}]
     assert not [p.log for p in ops.processes if "Traceback" in p.log or "ERROR" in p.log]
+
+
+async def test_doctor_tells_of_a_newer_releases_schema(db):
+    assert not await _schema(db)
+    await db.batch(sql("INSERT INTO migrations VALUES ('9999_next.sql')"))
+    assert "9999_next.sql" in (await _schema(db))[0].text
 
 
 async def test_a_migration_that_must_wait_holds_up_no_work(db, database_url, monkeypatch, caplog):
