@@ -6,9 +6,12 @@ Files that the path rules forbid are left out of the clone's history too: git ca
 
 import asyncio
 import errno
+import os
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from core.network import proxy_for
 from core.sandbox import Job, Room, Sandbox
 from core.tools import ToolError
 from core.workspaces import Workspace
@@ -74,11 +77,12 @@ async def download(
     if not repository.url.startswith("http"):
         local = await asyncio.to_thread(_local, sandbox, workspace, repository.url)
     place = {"URL": str(local or repository.url), "BRANCH": repository.branch or ""}
+    settings = credentials(repository) | await asyncio.to_thread(_way_out, repository.url, scratch)
     job = Job(
         ["sh", "-ec", f"git config --global safe.directory '*'\n{script}"],
         scratch,
         network=not local,
-        env={**env, **place, **git_settings(credentials(repository))},
+        env={**env, **place, **git_settings(settings)},
         shown=[local] if local else [],
         needs=["git"],
     )
@@ -88,6 +92,16 @@ async def download(
             f"Cannot clone {name}. Check its url, branch and token in workspace.yaml.\n"
             f"{done.stopped or done.output.strip()}"
         )
+
+
+def _way_out(url: str, scratch: Room) -> dict[str, str]:
+    """Git settings for the operator's proxy and authorities."""
+    settings = {"http.proxy": proxy} if url.startswith("http") and (proxy := proxy_for(url)) else {}
+    if url.startswith("https") and (authorities := os.environ.get("SSL_CERT_FILE")):
+        shutil.copyfile(authorities, copy := scratch.home / "authorities.pem")
+        copy.chmod(0o644)
+        settings["http.sslCAInfo"] = f"~/{copy.name}"
+    return settings
 
 
 def _local(sandbox: Sandbox, workspace: Workspace, url: str) -> Path:

@@ -49,7 +49,8 @@ class Proxy:
             if _CREDENTIALS not in head or method != "CONNECT" or host not in self.ports:
                 self.refused.append(target)
                 status = b"403" if _CREDENTIALS in head else b"407"
-                writer.write(b"HTTP/1.1 %s No\r\nContent-Length: 0\r\n\r\n" % status)
+                headers = b"Proxy-Authenticate: Basic realm=company\r\nConnection: close\r\nContent-Length: 0"
+                writer.write(b"HTTP/1.1 %s No\r\n%s\r\n\r\n" % (status, headers))
             else:
                 context = self.tls_for(host)
                 writer.write(b"HTTP/1.1 200 OK\r\n\r\n")

@@ -27,7 +27,7 @@ from tests.standins.site import Site
 
 @pytest.fixture
 async def proxy(tmp_path, monkeypatch):
-    for name in [name for name in os.environ if name.lower().endswith("_proxy") or "SSL_CERT" in name]:
+    for name in [name for name in os.environ if re.search("(?i)_proxy$|SSL_CERT|CA_BUNDLE", name)]:
         monkeypatch.delenv(name)
     async with Proxy(tmp_path) as proxy:
         yield proxy
@@ -147,6 +147,14 @@ async def test_downloads_take_the_proxy_and_its_authority(
         with pytest.raises(WatchbillError, match="Could not download") as raised:
             await download("it", script, [str(tmp_path / "into"), *arguments], lock)
     assert site.requests, raised.value
+
+
+async def test_a_clone_takes_the_proxy_and_its_authority(proxy, site, ops):
+    ops.workspace(repositories={"app": {"url": proxy.front("git.test", site.url()) + "/app.git"}})
+    ops.agent("ops", tools=["files"])
+    await ops.start(HTTPS_PROXY=proxy.url, SSL_CERT_FILE=str(proxy.ca_file))
+    thread = await ops.ask(calling("read_file", path="app/README.md"))
+    assert site.paths[:1] == ["/app.git/info/refs"], ops.texts(thread)
 
 
 @pytest.mark.parametrize(
