@@ -94,7 +94,7 @@ def unpack(source: IO[bytes], folder: Path, made: Callable[[Path], None]) -> Non
     try:
         with tarfile.open(None, "r|", source) as tar:
             while entry := tar.next():
-                tar.members.clear()
+                tar.members.clear()  # type: ignore[attr-defined]
                 made(_extract(tar, entry, folder))
             # The checksum is at the end.
             while source.read(_BLOCK):
