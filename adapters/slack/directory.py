@@ -18,7 +18,7 @@ from core.errors import WatchbillError
 log = logging.getLogger(__name__)
 
 _STALE = timedelta(minutes=10)
-_GROUP_SECONDS = 10
+_GROUP_SECONDS = _FRESH_SECONDS = 10
 # An event must be acknowledged within three seconds.
 _HASTY_SECONDS = 1
 _KINDS: dict[str, Visibility] = {"channel": "public", "group": "private", "mpim": "private", "im": "direct"}
@@ -146,6 +146,9 @@ class Directory:
 
     async def fresh_channel(self, channel_id: str) -> Channel | None:
         """Waits for Slack. None if the bot cannot see it."""
+        known = self._channels.get(channel_id)
+        if known and time.monotonic() - known[1] < _FRESH_SECONDS:
+            return known[0]
         try:
             return self._remember_channel(
                 (await self._api.call("conversations.info", channel=channel_id))["channel"]

@@ -6,7 +6,7 @@ import click
 @click.command()
 @click.argument("workspace", required=False)
 def pause(workspace: str | None) -> None:
-    """Freeze writes in one workspace, or in all. It lasts across restarts."""
+    """Freeze writes and triggers in one workspace, or in all. It lasts across restarts."""
     _switch(workspace, paused=True)
 
 

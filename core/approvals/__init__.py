@@ -28,7 +28,7 @@ def register(registry: Registry, chat: Chat, audit: Audit) -> None:
             controls.permissions,
             "[allow TOOL|deny TOOL|reset]",
         ),
-        Command("pause", "Freeze all writes in this workspace", controls.pause),
+        Command("pause", "Freeze all writes and triggers in this workspace", controls.pause),
         Command("unpause", "Let writes run again", controls.unpause),
     ):
         registry.add_command(command)

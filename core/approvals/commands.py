@@ -118,7 +118,7 @@ class Controls:
             raise RefusalError("`/pause` takes nothing more. The operator pauses all with `watchbill pause`.")
         run.stage(store.pause(run.origin.workspace, by_operator=False))
         self.audit.note(run, "pause", run.origin.workspace)
-        return f"Writes are paused in the workspace **{run.origin.workspace}**, until `/unpause`."
+        return f"Writes are paused in **{run.origin.workspace}**, and its triggers held, until `/unpause`."
 
     async def unpause(self, invocation: Invocation) -> str:
         await invocation.require_admin("unpause the workspace")

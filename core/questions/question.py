@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
-from core.chat import Button, Card, Chat, Field, Form
+from core.chat import WORKSPACE_PREFIX, Button, Card, Chat, Field, Form
 from core.commands import Invocation
 from core.errors import RefusalError
 from core.records import load
@@ -88,9 +88,9 @@ async def answer(invocation: Invocation) -> None:
     question = load(Question, row["input"])
     if row["finished_at"] or row["ending"]:
         raise RefusalError("That question is closed.")
-    if person.key != row["requester"] and not (
-        question.admins_may_answer and await invocation.thread.is_admin(person)
-    ):
+    # A trigger without an owner asks as its workspace.
+    is_for_admins = question.admins_may_answer or row["requester"].startswith(WORKSPACE_PREFIX)
+    if person.key != row["requester"] and not (is_for_admins and await invocation.thread.is_admin(person)):
         raise RefusalError("That question is for the person who made the request.")
     given = Answer(person.key, person.name)
     which = invocation.arguments.partition(" ")[2]

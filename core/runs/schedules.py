@@ -46,9 +46,9 @@ class Scheduler:
     async def __aexit__(self, *_: object) -> None:
         await self._background.__aexit__()
 
-    def look_again(self) -> None:
+    def look_again(self, in_seconds: float = 0) -> None:
         """After a schedule has changed. Other replicas find out at their next look."""
-        self._changed.set()
+        asyncio.get_running_loop().call_later(in_seconds, self._changed.set)
 
     async def _keep_looking(self) -> None:
         while True:

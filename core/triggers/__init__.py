@@ -34,5 +34,5 @@ def register(
     registry.guards.append(groups.refuse_if_resolved)
     registry.erasers.append(store.erase)
     registry.add_tool_source(Creator(registry, scheduler, audit).tools, {NAME: GROUP})
-    handler, summary = command.TriggersCommand(chat, audit), "List, pause, run or delete triggers"
+    handler, summary = command.TriggersCommand(chat, scheduler, audit), "List, pause, run or delete triggers"
     registry.add_command(Command("triggers", summary, handler, command.USAGE, choices=command.choices))

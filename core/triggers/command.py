@@ -1,14 +1,16 @@
 """`/triggers`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 
 from core.approvals import store as approvals
 from core.audit import Audit
 from core.chat import Chat
 from core.commands import Invocation
 from core.errors import RefusalError
-from core.runs import Ending
+from core.records import load
+from core.runs import Ending, Scheduler
 from core.runs import store as runs
 from core.triggers import catalog, store
 from core.triggers.catalog import Entry
@@ -20,6 +22,7 @@ from core.workspaces.problems import nearest
 USAGE = "list|pause NAME|resume NAME|run NAME|delete NAME"
 _HELP = "Write `/triggers` and one of: `list`, `pause NAME`, `resume NAME`, `run NAME`, `delete NAME`."
 _PROMPT_CHARACTERS = 100
+_COMMITTED_SECONDS = 0.5
 
 
 def choices(workspace: Workspace) -> list[str]:
@@ -29,6 +32,7 @@ def choices(workspace: Workspace) -> list[str]:
 @dataclass(frozen=True)
 class TriggersCommand:
     chat: Chat
+    scheduler: Scheduler
     audit: Audit
 
     async def __call__(self, invocation: Invocation) -> str:
@@ -36,24 +40,34 @@ class TriggersCommand:
         verb, *names = invocation.arguments.lower().replace("`", "").split() or ["list"]
         if (verb, names) == ("list", []):
             return await _list(invocation)
-        act = {"pause": _pause, "resume": _resume, "run": self._run, "delete": _delete}.get(verb)
-        if act is None or len(names) != 1:
+        acts = {"pause": _pause, "resume": _resume, "run": self._run, "delete": _delete}
+        if len(names) != 1 or verb not in (*acts, "retry"):
             raise RefusalError(_HELP)
-        entry = await _named(invocation, names[0])
+        if verb == "retry":
+            entry, firing = await _failed(replace(invocation, arguments=names[0]))
+            acts[verb] = partial(self._start, firing=firing, event_id=f"retry {int(names[0])}")
+        else:
+            entry = await _named(invocation, names[0])
         if entry.trigger.owner != invocation.person.key:
             await invocation.require_admin(f"{verb} a trigger that is not their own")
-        answer = await act(invocation, entry)
+        answer = await acts[verb](invocation, entry)
         self.audit.note(run, f"trigger.{verb}", entry.name)
+        self.scheduler.look_again(_COMMITTED_SECONDS)
         return answer
 
     async def _run(self, invocation: Invocation, entry: Entry) -> str:
+        return await self._start(invocation, entry, Firing(entry.id, by_hand=True), invocation.thread.run.key)
+
+    async def _start(self, invocation: Invocation, entry: Entry, firing: Firing, event_id: str) -> str:
         run = invocation.thread.run
         if await run.db.rows(approvals.paused(entry.workspace)):
             raise RefusalError("The workspace is paused, and so are its triggers. See `/unpause`.")
         if not (surface := self.chat.surface_of(entry.trigger.channel)):
             raise RefusalError(f"Its channel, {_code(entry.trigger.channel)}, cannot be reached from here.")
-        firing = Firing(entry.id, by_hand=True)
-        run.stage(runs.start(new_firing(invocation.thread.workspace, entry, surface, firing, run.key)))
+        new = new_firing(invocation.thread.workspace, entry, surface, firing, event_id)
+        if await run.db.rows(store.known_runs([new.key])):
+            raise RefusalError("That has been retried already.")
+        run.stage(runs.start(new))
         return f"Started `{entry.name}`. It posts only if it has something to say."
 
 
@@ -78,6 +92,16 @@ async def _named(invocation: Invocation, name: str) -> Entry:
     meant = nearest(name, [entry.name for entry in visible])
     hint = f"Did you mean `{meant}`?" if meant else "`/triggers` lists those that there are."
     raise RefusalError(f"I know of no such trigger here. {hint}")
+
+
+async def _failed(invocation: Invocation) -> tuple[Entry, Firing]:
+    """For the button on a failure's card."""
+    row = await invocation.target(store.FIRING)
+    firing = load(Firing, row["input"])
+    entry = await catalog.find(invocation.thread.run.db, invocation.thread.workspace, firing.trigger)
+    if entry is None or row["status"] != "failed" or (firing.event and firing.event.group):
+        raise RefusalError("That cannot be retried. Its trigger may be gone.")
+    return entry, replace(firing, by_hand=True, again=firing.again or row["id"])
 
 
 async def _list(invocation: Invocation) -> str:

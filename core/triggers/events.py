@@ -28,6 +28,8 @@ class Firing:
     message_id: str | None = None
     """Its text stays in `messages`, where an edit or a deletion reaches it."""
     by_hand: bool = False
+    again: int | None = None
+    """The failed firing whose events it takes up."""
     summary: str = ""
     """Plain text for the card of a group."""
     members: Mapping[str, datetime] = field(default_factory=dict)

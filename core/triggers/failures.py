@@ -2,10 +2,9 @@
 
 import logging
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from core.audit import Audit
-from core.chat import Card, Chat, Thread, top_of
+from core.chat import Button, Card, Chat, Thread, top_of
 from core.chat.claims import Claims
 from core.errors import UnavailableError, WatchbillError
 from core.records import load
@@ -13,6 +12,7 @@ from core.runs import Ending, NewRun, Run
 from core.runs import store as runs
 from core.triggers import store
 from core.triggers.catalog import Entry
+from core.triggers.events import Firing
 from core.triggers.placing import find_channel, owner_now
 
 log = logging.getLogger(__name__)
@@ -27,6 +27,9 @@ class Complaint:
     name: str
     reason: str
     paused: bool = False
+    event: str = ""
+    firing: int | None = None
+    """One that can be retried."""
     in_thread: bool = False
 
 
@@ -35,25 +38,32 @@ def in_thread(run: Run, entry: Entry, reason: str) -> NewRun:
     return NewRun(f"{run.key}/failure", COMPLAINT, run.origin, Complaint(entry.name, reason, in_thread=True))
 
 
-def count(
-    run: Run, audit: Audit, entry: Entry, counter: Literal["failures", "failed_looks"], reason: str
-) -> int:
-    """Stage one more failure, and return how many there are in a row. A look's first is not worth a message."""
-    failures: int = getattr(entry.state, counter) + 1
+def count(run: Run, audit: Audit, entry: Entry, reason: str, firing: Firing | None = None) -> int:
+    """Stage one more failure, of a firing or else of a look, and return how many there are in a row.
+
+    A failed look loses nothing, so only the last is told.
+    """
+    failures = (entry.state.failures if firing else entry.state.failed_looks) + 1
     reason = audit.redactor.redact(reason)[:_REASON_CHARACTERS]
     pauses = failures >= MAX_FAILURES and not entry.state.paused
     # Why its work failed may be a hook's words about the event.
-    logged = reason if counter == "failed_looks" else f"see run {run.id}"
+    logged = f"see run {run.id}" if firing else reason
     log.warning("The trigger %s of %s failed: %s", entry.name, entry.workspace, logged)
-    run.stage(store.set_state(entry.workspace, entry.id, **{counter: failures}))
+    run.stage(
+        store.set_state(entry.workspace, entry.id, **{"failures" if firing else "failed_looks": failures})
+    )
     if pauses:
         why = f"It failed {failures} times in a row. {reason}"
         run.stage(store.set_state(entry.workspace, entry.id, paused=why))
         audit.note(run, "trigger.pause", f"{entry.name}: {why}", success=False)
-    if pauses or (failures == 1 and counter == "failures"):
-        complaint = Complaint(entry.name, reason, pauses)
+    if pauses or firing:
+        event = firing and firing.event
+        may_retry = firing and not (event and event.group)
+        complaint = Complaint(
+            entry.name, reason, pauses, event.title if event else "", run.id if may_retry else None
+        )
         origin = entry.origin(run.origin.surface)
-        run.stage(runs.start(NewRun(f"{run.key}/failure", COMPLAINT, origin, complaint)))
+        run.stage(runs.start(NewRun(f"{run.key}/failure:{run.id}", COMPLAINT, origin, complaint)))
     return failures
 
 
@@ -63,10 +73,13 @@ class ComplaintKind:
     claims: Claims
 
     async def advance(self, run: Run) -> None:
-        """In the trigger's channel, unless that or its owner's place in it is what fails. Then in private."""
+        """In the trigger's channel, unless that or its owner's place in it is what fails. Then in private.
+
+        That says nothing of the event, which they may no longer be allowed to see.
+        """
         thread, complaint = await self.chat.open(run), load(Complaint, run.input)
         if complaint.in_thread:
-            await thread.outbox.send("card", _card(complaint, run.origin.workspace))
+            await thread.outbox.send("card", _card(complaint))
             return
         if "people" not in run.journal:
             try:
@@ -79,7 +92,7 @@ class ComplaintKind:
         for person in run.journal["people"]:
             try:
                 _go(run, await thread.surface.direct_channel(person))
-                await thread.outbox.send(person, _card(complaint, run.origin.workspace))
+                await thread.outbox.send(person, _card(complaint, ("Workspace", run.origin.workspace)))
             except UnavailableError:
                 raise
             except WatchbillError as error:
@@ -88,10 +101,12 @@ class ComplaintKind:
     async def _tell_channel(self, thread: Thread, complaint: Complaint) -> None:
         _go(thread.run, (await find_channel(thread, self.claims)).key)
         await owner_now(thread)
-        notify = tuple(await _responsible(thread)) if complaint.paused else ()
-        await thread.outbox.send(
-            "card", replace(_card(complaint, thread.run.origin.workspace), notify=notify)
-        )
+        card = _card(complaint, ("Event", complaint.event))
+        if complaint.firing:
+            card = replace(card, buttons=(Button("Retry", f"triggers retry {complaint.firing}"),))
+        if complaint.paused:
+            card = replace(card, notify=tuple(await _responsible(thread)))
+        await thread.outbox.send("card", card)
 
     async def wind_up(self, run: Run, ending: Ending) -> None:
         """The log and `/triggers` say the same."""
@@ -110,10 +125,9 @@ async def _responsible(thread: Thread) -> list[str]:
     return (admins or list(await thread.surface.admins(origin)))[:10]
 
 
-def _card(complaint: Complaint, workspace: str) -> Card:
-    facts = [("Workspace", workspace)]
-    if not complaint.paused:
-        return Card(f"The trigger {complaint.name} failed", complaint.reason, tuple(facts))
-    facts.append(("To start it again", f"/triggers resume {complaint.name}"))
-    title = f"The trigger {complaint.name} is paused, after {MAX_FAILURES} failures in a row"
-    return Card(title, complaint.reason, tuple(facts))
+def _card(complaint: Complaint, *facts: tuple[str, str]) -> Card:
+    title = f"The trigger {complaint.name} failed"
+    if complaint.paused:
+        title += f" {MAX_FAILURES} times in a row, and is paused"
+        facts += (("To start it again", f"/triggers resume {complaint.name}"),)
+    return Card(title, complaint.reason, tuple(fact for fact in facts if fact[1]))

@@ -19,6 +19,7 @@ from core.triggers.catalog import Entry
 from core.triggers.checks import agent_of, workflow_of
 from core.triggers.events import DATA_CHARACTERS, MAX_SEPARATE, Firing, as_text, fold
 from core.triggers.placing import find_channel, owner_now
+from core.triggers.times import next_time
 from core.watching import Event
 from core.workflows.progress import Job
 from core.workflows.starting import new_run
@@ -33,6 +34,8 @@ class _Cause:
     """The row of the message that it answers."""
     thread: str | None = None
     """That message's."""
+    is_chat: bool = False
+    """Whether it is people's words, of which history gets no copy that would outlive their deletion."""
 
     @property
     def data(self) -> str:
@@ -53,6 +56,8 @@ class FiringKind:
             return "gone"
         if not run.journal:
             if entry.state.paused and not (firing.by_hand or (firing.event and firing.event.resolved)):
+                if firing.members:
+                    run.stage(store.free_key(run))
                 return "paused"
             if await run.db.rows(approvals.paused(entry.workspace)):
                 raise Suspend
@@ -64,15 +69,17 @@ class FiringKind:
         else:
             outcome = await self._work(thread, person, entry, firing)
         run.stage(store.move(run), store.set_state(entry.workspace, entry.id, failures=0))
-        _retire(run, entry, firing)
+        if entry.trigger.at and entry.created_at and not next_time(entry.trigger, run.now()):
+            run.stage(store.delete(entry.workspace, entry.id))
         return outcome
 
     async def wind_up(self, run: Run, ending: Ending) -> None:
         firing, workspace = load(Firing, run.input), self.chat.workspaces.get(run.origin.workspace)
         entry = workspace and await catalog.find(run.db, workspace, firing.trigger)
         if entry and ending.status == "failed":
-            failures.count(run, self.audit, entry, "failures", ending.reason)
-            _retire(run, entry, firing)
+            failures.count(run, self.audit, entry, ending.reason, firing)
+            if firing.event and firing.event.group:
+                run.stage(store.free_key(run))
 
     async def _place(self, run: Run, entry: Entry) -> None:
         """By the trigger as it is now, which may have been edited while the firing waited."""
@@ -135,7 +142,7 @@ class FiringKind:
             chat.update_conversation(run.origin, occasion.agent.name, {"read": True}),
             *([history.take_in_asides(run.origin, cause.message)] if cause.message else []),
             notices.keep(
-                run.key, run.origin, occasion.text, "" if cause.message else cause.data, taken_in=True
+                run.key, run.origin, occasion.text, "" if cause.is_chat else cause.data, taken_in=True
             ),
         )
         await self.engine.registry.memory.persist(occasion, History(), answer.steps)
@@ -172,30 +179,29 @@ def _request(entry: Entry) -> str:
     return f"The trigger {entry.name} has fired. Its instructions: {entry.trigger.prompt}"
 
 
-def _retire(run: Run, entry: Entry, firing: Firing) -> None:
-    if entry.trigger.at and entry.created_at and not firing.by_hand:
-        run.stage(store.delete(entry.workspace, entry.id))
-
-
 async def _cause(run: Run, firing: Firing) -> _Cause | None:
     """Takes over a long backlog too. None if all that there was to answer has been deleted."""
     behind, unfinished = await run.db.batch(
         store.backlog(run), store.open_firings(run.origin.workspace, firing.trigger)
     )
-    if len(unfinished) - len(behind) > MAX_WAITING:
+    if sum(row["lane"] == run.lane for row in unfinished) - len(behind) > MAX_WAITING:
         raise WatchbillError(f"{MAX_WAITING} earlier firings still wait for people. Answer or stop those.")
     is_time = not (firing.event or firing.message_id)
     if len(behind) < MAX_SEPARATE and not is_time:
         behind = []
     firings = [firing, *(load(Firing, row["input"]) for row in behind)]
+    if firing.again:
+        firings[:1] = [
+            load(Firing, row["input"]) for row in await run.db.rows(store.taken_by(run, firing.again))
+        ]
     ids = [each.message_id for each in firings if each.message_id]
     messages = await run.db.rows(store.heard(run.origin, ids)) if ids else []
-    run.stage(*(runs.finish(row["id"], "done", {"joined": run.id}) for row in behind))
+    run.stage(*(runs.finish(row["id"], "done", {"joined": firing.again or run.id}) for row in behind))
     events = [*(each.event for each in firings if each.event), *map(_said, messages)]
     if len(events) > 1:
-        return _Cause(fold(events))
+        return _Cause(fold(events), is_chat=bool(messages))
     if messages:
-        return _Cause(events[0], messages[0]["id"], messages[0]["conversation"])
+        return _Cause(events[0], messages[0]["id"], messages[0]["conversation"], is_chat=True)
     return _Cause(events[0] if events else None) if events or is_time else None
 
 

@@ -52,6 +52,12 @@ async def show(thread: Thread, name: str, firing: Firing, event: Event) -> bool:
         return True
     run.origin = replace(run.origin, conversation=group.conversation)
     if event.resolved:
+        if (
+            firing.ended
+            and group.members
+            and max(firing.ended.values()) < min(group.members.values()) - _SAME_START
+        ):
+            return False  # A late word on an earlier incident.
         await thread.outbox.send("card", replace(card, title=f"Resolved: {event.title}"))
         run.stage(*await _resolve(run, group))
         return False
@@ -70,7 +76,7 @@ async def _resolve(run: Run, group: _Group) -> list[Sql]:
         if row["kind"] == APPROVAL and _firing_of(row["key"]) in group.firings
     ]
     return [
-        sql("UPDATE trigger_threads SET resolved = true WHERE id = %(id)s", id=group.id),
+        sql("UPDATE trigger_threads SET resolved_at = now() WHERE id = %(id)s", id=group.id),
         *(runs.end(run_id, Ending("stopped", _RESOLVED)) for run_id in waiting),
     ]
 
@@ -80,7 +86,7 @@ async def refuse_if_resolved(call: Call) -> None:
     run = call.thread.run
     if call.tool.effect != "read" and run.key.startswith(KEY_PREFIX):
         query = """SELECT FROM trigger_threads
-            WHERE conversation = %(conversation)s AND resolved AND %(firing)s = ANY(firings)"""
+            WHERE conversation = %(conversation)s AND resolved_at IS NOT NULL AND %(firing)s = ANY(firings)"""
         if await run.db.rows(sql(query, conversation=run.origin.conversation, firing=_firing_of(run.key))):
             raise RefusalError(f"{_RESOLVED} Change nothing more.")
 
@@ -89,9 +95,20 @@ def _firing_of(run_key: str) -> str:
     return run_key.partition("/")[0]
 
 
+def incidents_over(lane: str | None) -> Sql:
+    """Part of an alert's id, since one can come back with its old start, as after a restart of Prometheus.
+
+    Just after the end, the same alert is more likely a late copy.
+    """
+    return sql(
+        "SELECT count(*) FROM trigger_threads WHERE lane = %(lane)s AND resolved_at < now() - interval '2 minutes'",
+        lane=lane,
+    )
+
+
 def _open_group(run: Run) -> Sql:
     return sql(
-        "SELECT * FROM trigger_threads WHERE lane = %(lane)s AND audience = %(audience)s AND NOT resolved",
+        "SELECT * FROM trigger_threads WHERE lane = %(lane)s AND audience = %(audience)s AND resolved_at IS NULL",
         lane=run.lane,
         audience=run.origin.audience,
     )

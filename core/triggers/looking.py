@@ -46,8 +46,8 @@ async def schedules(db: Database, chat: Chat) -> list[Schedule]:
             continue
         if trigger.cron or trigger.at:
             run = new_firing(workspaces[entry.workspace], entry, surface, Firing(entry.id), entry.digest)
-            # Resuming does not bring back the times that were left out, except a trigger's only one.
-            since = (trigger.cron and state.resumed_at) or entry.created_at
+            # One time that a person has asked for fires however late. Recurring ones are not brought back.
+            since = (state.resumed_at or entry.created_at) if trigger.cron else entry.created_at and _LONG_AGO
             found.append(Schedule(run, partial(next_time, trigger), since))
         elif trigger.source not in BUILT_IN_SOURCES:
             lane = f"{entry.key}:look"
@@ -83,7 +83,7 @@ class LookKind:
             reason = (
                 str(error) if isinstance(error, WatchbillError) else "Its source broke. The log has more."
             )
-            in_a_row = failures.count(run, self.audit, entry, "failed_looks", reason)
+            in_a_row = failures.count(run, self.audit, entry, reason)
             again_at = run.now() + _RETRY * 2 ** (min(in_a_row, failures.MAX_FAILURES) - 1)
         else:
             run.stage(

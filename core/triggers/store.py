@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from core.db import Sql, as_json, sql
+from core.db import Sql, as_json, planned, sql
 from core.erasure import Erasure
 from core.runs import Origin, Run
 
@@ -32,7 +32,7 @@ def states(workspaces: Sequence[str], only: str | None) -> Sql:
 
 
 def listening_in(workspace: str, channel: str) -> Sql:
-    return sql(
+    return planned(
         """SELECT * FROM triggers WHERE workspace = %(workspace)s AND audience = %(channel)s
             AND definition ->> 'message' IS NOT NULL""",
         workspace=workspace,
@@ -102,7 +102,9 @@ def load_of(workspace: str, trigger: str) -> Sql:
 
 def open_firings(workspace: str, trigger: str) -> Sql:
     return sql(
-        f"SELECT id FROM runs WHERE {_FIRINGS} AND finished_at IS NULL", workspace=workspace, trigger=trigger
+        f"SELECT id, lane FROM runs WHERE {_FIRINGS} AND finished_at IS NULL",
+        workspace=workspace,
+        trigger=trigger,
     )
 
 
@@ -123,6 +125,21 @@ def backlog(run: Run) -> Sql:
     )
 
 
+def taken_by(run: Run, earlier: int) -> Sql:
+    """An earlier firing of the same trigger, with those that it took over. Without any that were erased."""
+    return sql(
+        f"""SELECT input FROM runs WHERE {_FIRINGS} AND %(id)s::text IN (id::text, result ->> 'joined') ORDER BY id""",
+        workspace=run.origin.workspace,
+        trigger=run.input["trigger"],
+        id=earlier,
+    )
+
+
+def free_key(run: Run) -> Sql:
+    """For an alert that was never posted, so that its sender's next reminder is not taken for a copy."""
+    return sql("UPDATE runs SET key = key || ':' || id WHERE id = %(id)s", id=run.id)
+
+
 def drop_old_looks(run: Run) -> Sql:
     return sql(
         f"""DELETE FROM runs WHERE kind = '{LOOK}' AND lane = %(lane)s
@@ -135,9 +152,10 @@ def move(run: Run) -> Sql:
     """Store a run's new origin. What is below it follows it to the conversation, to be forgotten with that."""
     return sql(
         """WITH RECURSIVE tree AS (
-            SELECT %(id)s::bigint AS id UNION ALL SELECT runs.id FROM runs JOIN tree ON parent_id = tree.id)
+            SELECT %(id)s::bigint AS id UNION ALL SELECT runs.id FROM runs JOIN tree ON parent_id = tree.id
+            WHERE workspace = %(workspace)s)
         UPDATE runs SET audience = %(audience)s, conversation = %(conversation)s, requester = %(requester)s
-        WHERE id IN (SELECT id FROM tree) AND workspace = %(workspace)s""",
+        WHERE id IN (SELECT id FROM tree)""",
         **asdict(run.origin),
         id=run.id,
     )

@@ -12,7 +12,7 @@ from core.chat import Chat
 from core.db import Database
 from core.errors import UnavailableError, WatchbillError
 from core.runs import store as runs
-from core.triggers import catalog, payloads, store
+from core.triggers import catalog, groups, payloads, store
 from core.triggers.events import Firing, fit, new_firing
 from core.triggers.looking import Secrets
 from core.workspaces import Workspace
@@ -100,9 +100,14 @@ class Webhooks:
         # Not stored, so that a sender's reminder fires it once it is resumed.
         if entry.state.paused and not is_end:
             return _answer(200, "Ignored: the trigger is paused.")
-        [load] = await self.db.rows(store.load_of(workspace.name, entry.id))
+        lane = new_firing(workspace, entry, surface, firing, event_id).lane
+        [load], [over] = await self.db.batch(
+            store.load_of(workspace.name, entry.id), groups.incidents_over(lane)
+        )
         if load["count"] >= MAX_PER_HOUR * (2 if is_end else 1):
             return _answer(429, f"A trigger takes at most {MAX_PER_HOUR:,} events an hour.", Retry_After="60")
-        if await self.db.rows(runs.start(new_firing(workspace, entry, surface, firing, event_id))):
+        if await self.db.rows(
+            runs.start(new_firing(workspace, entry, surface, firing, f"{over['count']} {event_id}"))
+        ):
             return _answer(202, "Stored.")
         return _answer(200, "Already stored.")

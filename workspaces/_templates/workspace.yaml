@@ -83,3 +83,7 @@ description: ""
 
 # One of its public channels, to exchange messages with other workspaces there.
 # teams: {channel: "slack:#incidents"}
+
+# Work that starts by itself: at a time, on a webhook or a message, or when a source has news.
+# triggers:
+#   morning: {cron: "0 9 * * mon-fri", time_zone: Europe/Berlin, channel: "slack:#incidents", prompt: Sum up the night.}

@@ -40,10 +40,10 @@ CREATE TABLE trigger_threads (
     members json NOT NULL,
     -- The keys of the firings that started work in it.
     firings text[] NOT NULL,
-    resolved boolean NOT NULL DEFAULT false,
+    resolved_at timestamptz,
     created_at timestamptz NOT NULL DEFAULT now()
 );
-CREATE INDEX trigger_threads_open ON trigger_threads (lane) WHERE NOT resolved;
+CREATE INDEX trigger_threads_of_group ON trigger_threads (lane);
 CREATE INDEX trigger_threads_here ON trigger_threads (conversation);
 
 CREATE INDEX runs_of_trigger ON runs (workspace, (input ->> 'trigger'), created_at) WHERE kind = 'trigger';

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Annotated, Any, Self
@@ -9,24 +10,27 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
-from core.workspaces.fields import Address, Glob, Name, Section, Text
+from core.workspaces.fields import Address, Glob, Name, Section, Text, Variable
 from core.workspaces.problems import nearest, quote
 
 MAX_TRIGGERS = 100
 BUILT_IN_SOURCES = ("cron", "at", "webhook", "message")
 _PATTERN_BYTES = 1 << 18
+# Not EST and its like, which ignore daylight saving, nor Etc/GMT+1, which is behind UTC.
+_PLACE = re.compile(r"UTC|GMT|(?!Etc/GMT.)[A-Z]\w+/.+")
 
 
 def _zone(name: str) -> str:
-    try:
-        return ZoneInfo(name).key
-    except (KeyError, ValueError, OSError):
-        known = {
-            zone.rpartition("/")[2]: zone for zone in sorted(available_timezones(), key=len, reverse=True)
-        }
-    meant = nearest(name.rpartition("/")[2].replace(" ", "_"), known, 0.8)
+    with suppress(KeyError, ValueError, OSError):
+        if _PLACE.fullmatch(name):
+            return ZoneInfo(name).key
+    zones = {zone.lower(): zone for zone in available_timezones() if _PLACE.fullmatch(zone)}
+    if zone := zones.get(name.lower()):
+        return zone
+    cities = {zone.rpartition("/")[2]: zone for zone in sorted(zones.values(), key=len, reverse=True)}
+    meant = nearest(name.rpartition("/")[2].replace(" ", "_"), cities, 0.8)
     raise ValueError(
-        f"{quote(name)} is not a time zone: write it like {known[meant] if meant else 'Europe/Berlin'}"
+        f"{quote(name)} is not a time zone: write it like {cities[meant] if meant else 'Europe/Berlin'}"
     )
 
 
@@ -77,19 +81,10 @@ def _pattern(text: str) -> str:
     return text
 
 
-def _variable(name: str) -> str:
-    # Not quoted, since it may be the secret itself.
-    if not re.fullmatch(r"[A-Z][A-Z0-9_]{0,63}", name):
-        raise ValueError(
-            "that is not a variable's name: put the secret in .env, and write its name, like HOOK_TOKEN"
-        )
-    return name
-
-
 class Webhook(Section):
     """Requests to /webhooks/WORKSPACE/TRIGGER."""
 
-    secret: Annotated[str, AfterValidator(_variable)]
+    secret: Variable
     """The name of the variable that holds the bearer token, or GitHub's secret."""
     events: tuple[Glob, ...] = ()
     """The GitHub events that fire it, like push or pull_request.opened. Left out, all do."""
