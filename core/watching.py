@@ -12,7 +12,7 @@ from core.workspaces import Workspace
 
 SettingsT = TypeVar("SettingsT", bound=BaseModel)
 MAX_EVENTS = 1000
-"""In one look. A source that has more leaves the rest for the next."""
+"""In one look. More are stored as one event, so a source had better leave the rest for the next."""
 
 
 @dataclass(frozen=True)

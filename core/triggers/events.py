@@ -76,7 +76,7 @@ def as_text(event: Event) -> str:
 
 def fold(events: Sequence[Event]) -> Event:
     shown = events[-_FOLDED_SHOWN:]
-    parts = [_clipped(as_text(event), 2 * DATA_CHARACTERS // len(shown)) for event in shown]
+    parts = [_clipped(as_text(event), DATA_CHARACTERS // len(shown) - 2) for event in shown]
     rest = f" The latest {len(shown)} follow." if len(shown) < len(events) else ""
     return Event("", f"{len(events)} events came at once.{rest}", "\n\n".join(parts))
 

@@ -18,7 +18,7 @@ from core.runs import store as runs
 from core.triggers import catalog, failures, store
 from core.triggers.catalog import Entry
 from core.triggers.checks import source_of, sources_of
-from core.triggers.events import MAX_SEPARATE, Firing, fit, new_firing
+from core.triggers.events import MAX_SEPARATE, Firing, fit, fold, new_firing
 from core.triggers.times import next_time
 from core.watching import MAX_EVENTS, Event, Found, Look
 from core.workspaces import Workspace
@@ -110,10 +110,6 @@ class LookKind:
                 found = await source.look(look)
         except TimeoutError:
             raise WatchbillError(f"Its source did not answer within {LOOK_SECONDS} seconds.") from None
-        if len(found.events) > MAX_EVENTS:
-            raise WatchbillError(
-                f"Its source reported more than {MAX_EVENTS:,} events at once. Narrow it down."
-            )
         for warning in found.warnings:
             log.warning("The trigger %s of %s: %s", entry.name, entry.workspace, warning)
         usual = run.now() + timedelta(seconds=source.every_seconds)
@@ -126,6 +122,8 @@ class LookKind:
             content = fit(Firing(entry.id, event), self.audit.redactor)
             return new_firing(workspace, entry, run.origin.surface, content, event.id)
 
+        if len(events) > MAX_EVENTS:
+            events = [replace(fold(events), id=" ".join(event.id for event in events))]
         keys = [new_firing(workspace, entry, "", Firing(entry.id), event.id).key for event in events]
         known = {row["key"] for row in await run.db.rows(store.known_runs(keys))} if keys else set()
         new = [event for event, key in zip(events, keys, strict=True) if key not in known]

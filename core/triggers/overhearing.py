@@ -71,5 +71,4 @@ class Patterns:
 
 
 def _matching(entries: Sequence[Entry], text: str) -> list[Entry]:
-    storable = text.encode(errors="replace").decode()
-    return [entry for entry in entries if matcher(entry.trigger.message)(storable)]
+    return [entry for entry in entries if matcher(entry.trigger.message)(text)]

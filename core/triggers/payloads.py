@@ -23,7 +23,7 @@ _GITHUB_PARTIES = ("user", "sender", "owner", "organization", "repo", "repositor
 class _Alert(BaseModel):
     status: Literal["firing", "resolved"]
     labels: dict[str, str]
-    annotations: dict[str, str] | None = None
+    annotations: dict[str, str | None] | None = None
     starts_at: AwareDatetime = Field(alias="startsAt")
     fingerprint: str = ""
 
@@ -44,6 +44,10 @@ def read(trigger: str, webhook: Webhook, headers: Mapping[str, str], body: bytes
     if kind := headers.get("X-GitHub-Event"):
         return _from_github(trigger, webhook, kind, headers.get("X-GitHub-Delivery"), body)
     payload = _parsed(body)
+    if payload is None and headers.get("Content-Type", "").startswith("application/json"):
+        raise WatchbillError(
+            "That is not the JSON that its Content-Type says. Mend it, or send it as text/plain."
+        )
     if isinstance(payload, dict) and {"groupKey", "alerts"} <= payload.keys():
         return _from_alertmanager(trigger, payload)
     data = body.decode("utf-8-sig", "replace") if payload is None else _compact(payload)
@@ -107,7 +111,7 @@ def _from_alertmanager(trigger: str, payload: dict[str, Any]) -> Firing:
 def _line(alert: _Alert, common: Mapping[str, str]) -> str:
     notes = alert.annotations or {}
     own = " ".join(f"{name}={value}" for name, value in alert.labels.items() if name not in common)
-    return " ".join(f"{notes.get('summary') or notes.get('description', '')} {own}".split())
+    return " ".join(f"{notes.get('summary') or notes.get('description') or ''} {own}".split())
 
 
 def _from_github(

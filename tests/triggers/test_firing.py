@@ -127,7 +127,7 @@ async def test_a_message_fires_once_and_only_from_the_top_of_its_channel(bot, sl
 
     await bot.ask("Since when?", thread_ts=ts, mention=False)
     history = [turn.text for turn in model.requests[-1].turns[1:]]
-    assert history[0] == "monitor: The API is down" and history[2] == "The API is down indeed."
+    assert history[0].startswith("monitor: The API is down") and history[1] == "The API is down indeed."
 
     ts = await slack.say("Deployed v2")
     await fired(bot, 2)

@@ -132,6 +132,17 @@ def test_a_notification_is_known_by_what_is_firing():
         read(notification(alert("a", start="yesterday")))
 
 
+def test_broken_json_is_refused_and_text_is_taken_as_it_is():
+    with pytest.raises(WatchbillError, match="not the JSON"):
+        read(b'{"groupKey": "a", "alerts": [],}', {"Content-Type": "application/json"})
+    event = read("\ufeffBackup \u00fc failed".encode(), {"Idempotency-Key": "night-7"}).event
+    assert (event.id, event.data) == ("night-7", "Backup \u00fc failed")
+
+
+def test_a_no_break_space_matches_as_a_space():
+    assert matcher("build\xa0failed")("build failed") and matcher("build failed")("build\xa0failed \ud83d")
+
+
 def test_a_large_group_fits_a_card_and_a_prompt():
     firing = fit(read(notification(*(alert(str(n), summary="x" * 500) for n in range(2000)))), Redactor())
     assert "2000 alerts" in firing.event.title and len(firing.members) == 2000

@@ -67,13 +67,18 @@ def matcher(pattern: str) -> Callable[[str], object]:
     options.case_sensitive, options.log_errors, options.never_capture = False, False, True
     options.max_mem = _PATTERN_BYTES
     try:
-        search: Callable[[str], object] = re2.compile(pattern, options).search
+        compiled = re2.compile(_plain(pattern), options)
     except re2.error:
         raise ValueError(
             f"{quote(pattern)} is not a pattern, or is too complex: "
             "write a regular expression without look-around or back-references"
         ) from None
-    return search
+    return lambda text: compiled.search(_plain(text))
+
+
+def _plain(text: str) -> str:
+    """A pasted no-break space looks like any other, and RE2 refuses half a character."""
+    return text.replace("\xa0", " ").encode(errors="replace").decode()
 
 
 def _pattern(text: str) -> str:
