@@ -1,6 +1,8 @@
 import asyncio
 
+from tests.discord_tests.fixtures import discord  # noqa: F401
 from tests.harness import GENERAL
+from tests.standins import discord_world
 from tests.standins.model import Answer, Failure
 from tests.triggers.support import TOKEN, alert, fired, hook, notification, post, roots
 
@@ -50,9 +52,12 @@ async def test_a_group_has_one_thread_from_its_first_alert_until_it_is_resolved(
     assert "What was the cause?" in model.requests[-1].last_user_text
     assert b"The pool is exhausted." in model.requests[-1].raw
 
-    # The second never gets its end reported, and the third begins a day later.
-    for count, day in ((5, 2), (6, 3)):
-        await post(one, "alerts", notification(alert("a", start=f"2026-03-0{day}T10:00:00Z")))
+    # The very first alert again is a late copy now, and an alert that has come back after a while.
+    assert await post(one, "alerts", notification(hostile)) == 200
+    await bot.rows("UPDATE trigger_threads SET resolved_at = now() - interval '3 minutes'")
+    # Its end is never reported, and the third begins days later.
+    for count, day in ((5, 1), (6, 3)):
+        await post(one, "alerts", notification(alert("a", start=f"2026-03-0{day}T10:00:00.123Z")))
         await fired(bot, count)
     assert len(roots(slack)) == 3
 
@@ -72,3 +77,21 @@ async def test_an_alert_shows_once_through_a_kill_and_without_a_model(bot, slack
     model.respond = lambda _: "It is the database."
     await bot.press(root.ts, "Retry")
     assert bot.texts(root.ts)[-1] == "It is the database."
+
+
+async def test_alerts_and_messages_fire_on_discord(install, discord, model):  # noqa: F811
+    install.env |= discord.env | {"HOOK_TOKEN": TOKEN}
+    down = {"message": "is down", "channel": "discord:#general", "prompt": "Go."}
+    install.workspace(triggers={"alerts": hook(channel="discord:#general"), "down": down})
+    process = await install.start()
+    for count, status in enumerate(("firing", "resolved"), 1):
+        await post(process, "alerts", notification(alert("a", status, summary="@everyone look")))
+        await fired(install, count)
+    [root] = [said for said in discord.messages.values() if "@" in said.text]
+    assert not root.pings and discord.channels[root.id]["name"] == "HighErrorRate (service=checkout)"
+    answer, end = discord.texts(root.id)
+    assert answer == "Hello from the model." and end.startswith("Resolved")
+
+    message = discord.say("The API is down", discord_world.GENERAL)
+    await fired(install, 3)
+    assert discord.texts(message) == ["Hello from the model."]

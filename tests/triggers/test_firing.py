@@ -1,9 +1,10 @@
 import asyncio
+import hmac
 from datetime import UTC, datetime, timedelta
 
 import psycopg
 
-from tests.harness import GENERAL
+from tests.harness import GENERAL, until
 from tests.standins.model import Answer, Failure
 from tests.triggers.support import CHANNEL, TOKEN, fired, hook, post, roots
 from tests.workflows.support import call, define, tool
@@ -105,6 +106,11 @@ async def test_a_trigger_has_its_owners_rights_of_today_and_stays_in_its_channel
         slack, "C0OTHER"
     )
 
+    ts = await bot.ask("/forget me", user="U0BOB")
+    await bot.press(ts, "Forget", "U0BOB")
+    await until(lambda: any("forgotten" in text for text in bot.texts(ts)))
+    assert not await bot.rows("SELECT FROM triggers")
+
 
 async def test_a_message_fires_once_and_only_from_the_top_of_its_channel(bot, slack, model):
     define(bot, tool("see", "look", "${what}"), inputs=["what"])
@@ -148,7 +154,9 @@ async def test_webhooks_are_stored_first_held_by_a_pause_and_paused_by_failures(
     assert await post(process, "hook", b" " * (5 << 20)) == 413
     assert await post(process, "hook", b"[" * 100_000) == 400
 
-    await post(process, "flow", {})
+    signature = f"sha256={hmac.new(TOKEN.encode(), b'{}', 'sha256').hexdigest()}"
+    github = {"x-github-event": "push", "x-github-delivery": "1", "x-hub-signature-256": signature}
+    assert [await post(process, "flow", {}, github) for _ in range(2)] == [202, 200]
     await fired(bot, 1)
     assert "see: done" in bot.texts(roots(slack)[0].ts)[0]
 
