@@ -94,7 +94,7 @@ async def test_the_rendered_pods_migrate_answer_follow_an_edit_and_drain(program
         gateway.terminate()
         for pod in pods:
             assert await pod.wait() == 0
-            assert {json.loads(line)["level"].lower() for line in pod.log.splitlines()} == {"info"}
+        assert {json.loads(line)["level"] for line in worker.log.splitlines()} == {"INFO"}
 
 
 async def test_a_pod_follows_a_repository_and_trusts_a_private_authority(programs, tmp_path):
