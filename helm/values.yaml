@@ -77,7 +77,7 @@ worker:
 
 # For the pods of Watchbill itself: gateways, workers and the migration job.
 pods:
-  # An existing account. Without one, pods get no token for the cluster.
+  # An existing account. Only with one do the workers get a token for the cluster.
   serviceAccountName: ""
   labels: {}
   annotations: {}

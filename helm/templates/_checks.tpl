@@ -70,6 +70,13 @@
       {{- fail (printf "The Secret %s lacks %s. It needs: %s" $v.existingSecret . (include "watchbill.secretKeys" $)) }}
     {{- end }}
   {{- end }}
+  {{- $given := merge (dict) $data $v.env }}
+  {{- if not (pick $given "SLACK_BOT_TOKEN" "DISCORD_TOKEN") }}
+    {{- fail (printf "Add SLACK_BOT_TOKEN or DISCORD_TOKEN to the Secret %s." $v.existingSecret) }}
+  {{- end }}
+  {{- if not (pick $given "ANTHROPIC_API_KEY" "OPENAI_API_KEY" "WATCHBILL_OPENAI_KEY_FILE" "WATCHBILL_MODEL" "OLLAMA_HOST") }}
+    {{- fail (printf "A pod cannot fetch a model of its own. Add ANTHROPIC_API_KEY, OPENAI_API_KEY or OLLAMA_HOST to the Secret %s." $v.existingSecret) }}
+  {{- end }}
   {{- if not (regexMatch "^[A-Za-z0-9._~-]*$" (get $data "WATCHBILL_SERVERS_PASSWORD" | b64dec)) }}
     {{- fail "WATCHBILL_SERVERS_PASSWORD becomes part of a URL. Make it with `openssl rand -hex 24`, with no line end." }}
   {{- end }}

@@ -138,9 +138,8 @@ metadata:
   annotations: {{ toJson $v.pods.annotations }}
 spec:
   {{- include "watchbill.podBasics" (list $root 10001) | nindent 2 }}
-  {{- with $v.pods.serviceAccountName }}
-  serviceAccountName: {{ quote . }}
-  {{- end }}
+  {{- /* Left out, it would keep its last value, which Kubernetes copies back from an older field. */}}
+  serviceAccountName: {{ $v.pods.serviceAccountName | default "default" | quote }}
   automountServiceAccountToken: {{ and (eq $role "worker") (not (empty $v.pods.serviceAccountName)) }}
   nodeSelector: {{ toJson $v.pods.nodeSelector }}
   tolerations: {{ toJson $v.pods.tolerations }}

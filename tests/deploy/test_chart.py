@@ -105,6 +105,10 @@ async def test_a_real_api_server_takes_the_chart_through_install_upgrade_and_rol
         )
         with pytest.raises(Refused, match="The Secret watchbill lacks DATABASE_URL"):
             programs.helm("install", "watchbill", CHART, values={})
+        programs.run("kubectl", "patch", "secret/watchbill", "-p", '{"stringData": {"DISCORD_TOKEN": "t"}}')
+        with pytest.raises(Refused, match="Add ANTHROPIC_API_KEY"):
+            programs.helm("install", "watchbill", CHART, values=BUNDLED)
+        programs.run("kubectl", "patch", "secret/watchbill", "-p", '{"stringData": {"OPENAI_API_KEY": "k"}}')
         # Helm would wait for ever for a job that no controller runs.
         notes, _ = programs.helm("install", "watchbill", CHART, "--no-hooks", values=BUNDLED | FILES)
         assert "kubectl -n bot exec deployment/watchbill-worker -- watchbill doctor" in notes
