@@ -36,7 +36,7 @@ class Finding:
 
     def __str__(self) -> str:
         others = [remark.problem for remark in self.remarks if remark.problem not in self.problem]
-        cure = f" Fix: {self.required_fix}" if self.required_fix else ""
+        cure = f" → {self.required_fix}" if self.required_fix else ""
         text = f"{self.place}: {_joined([self.problem, *others])}{cure} ({', '.join(self.sources)})"
         return " ".join(text.split())
 

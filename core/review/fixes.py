@@ -46,7 +46,7 @@ async def fix(tree: Worktree, spot: Spot, wish: Wish, change: FileDiff) -> tuple
             return _respell(spot, *wish.details), "Corrected '{}' to '{}'.".format(*wish.details)
         case "whitespace":
             text = _tidy(spot)
-            if python and text == spot.text:
+            if python and text == spot.text and "trailing" not in spot.words.lower():
                 text = _edited(spot.text, _near(spot, await _ruff(tree, spot, _SPACING)))
             return text, "Tidied whitespace."
         case "docstring-stub" if python:

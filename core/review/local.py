@@ -39,6 +39,8 @@ _OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_C
 def worktree_at(root: Path) -> Worktree:
     async def run(argv: Sequence[str], seconds: float) -> Finished:
         env = {name: value for name, value in os.environ.items() if name not in _OF_A_HOOK}
+        # Watchbill may be installed beside the test runner, in an environment that is not active.
+        env["PATH"] = os.pathsep.join([*os.get_exec_path(), str(Path(sys.executable).parent)])
         async with spawn(argv, env, root, sys.maxsize, "none") as running:
             return await finish(running, seconds, OUTPUT_BYTES)
 

@@ -1,13 +1,12 @@
 """Knows blocked work by its lines, so that an amend, a rebase or a squash does not hide it. Pure."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from core.review.diffs import read_diff
 from core.review.findings import Finding
 
 Marks = list[list[str]]
-_AROUND = 1
 # Fewer characters than this are likely to turn up in unrelated work.
 _TELLING = 20
 
@@ -21,22 +20,26 @@ def _hashes(sign: str, lines: Iterable[str]) -> set[str]:
 
 def marks_of(diff: str, critical: Sequence[Finding]) -> Marks:
     """For each finding, what was added at its line, or failing that all that changed in its file or the diff."""
-    files, marks = read_diff(diff), []
+    files = read_diff(diff)
+    whole = {name: _hashes("+", f.added.values()) | _hashes("-", f.removed) for name, f in files.items()}
+    marks: dict[object, set[str]] = {}
     for finding in critical:
-        chosen = [files[finding.file]] if finding.file in files else list(files.values())
-        added = chosen[0].added if finding.file in files and finding.line else {}
-        for reach in range(_AROUND + 1):
-            near = [text for number, text in added.items() if abs(number - (finding.line or 0)) <= reach]
-            if len("".join("".join(near).split())) >= _TELLING:
-                mark = _hashes("+", near)
-                break
+        if finding.file not in files or not whole[finding.file]:
+            marks[None] = marks.get(None) or set().union(*whole.values())
+        elif finding.line and (near := _telling(files[finding.file].added, finding.line)):
+            marks[finding.place] = _hashes("+", near)
         else:
-            mark = {
-                h for file in chosen for h in _hashes("+", file.added.values()) | _hashes("-", file.removed)
-            }
-        if mark and sorted(mark) not in marks:
-            marks.append(sorted(mark))
-    return marks
+            marks[finding.file] = whole[finding.file]
+    return [sorted(mark) for mark in marks.values() if mark]
+
+
+def _telling(added: Mapping[int, str], line: int) -> list[str]:
+    """The line, with its neighbours if it is short."""
+    for numbers in ([line], [line - 1, line, line + 1]):
+        near = [added[number] for number in numbers if number in added]
+        if len("".join("".join(near).split())) >= _TELLING:
+            return near
+    return []
 
 
 def bears(log: str, marks: Marks) -> bool:

@@ -14,7 +14,7 @@ from core.review.planning import Chore
 from core.review.source import lines_of, shared_start
 from core.review.worktree import TEST_SECONDS, Worktree, plain_file
 
-UNTESTED = "Not tested, as the repository has no test command."
+UNTESTED = "Not tested, as no test command was found."
 _BOM = "\ufeff"
 _NOT_FOUND = 127
 _OUTPUT_SHOWN = 300

@@ -19,7 +19,6 @@ from core.sandbox import Finished, Job, Room
 from core.workspaces import Workspaces
 
 MERGE_AGENT = "merge-agent"
-_NEEDS = ("git", "python3", "pytest")
 
 _COMMIT = """
 export GIT_INDEX_FILE="$(mktemp -u)"
@@ -114,7 +113,7 @@ async def _worktree(desk: Desk, room: Room, pinned: Pinned) -> Worktree:
             )
 
     async def run(argv: Sequence[str], seconds: float) -> Finished:
-        needs = [program for program in _NEEDS if program in argv[-1]]
+        needs = argv[-1].split()
         network = desk.workspace.config.sandbox_network
         job = Job(argv, room, "tree", network=network, shown=[ruff], needs=needs)
         return await sandbox.run(job, seconds, OUTPUT_BYTES)

@@ -1,6 +1,7 @@
 """Which of the five harmless fixes a reviewer's words ask for, if any. Pure."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
@@ -8,6 +9,7 @@ from core.review.findings import FixType, Remark
 
 _LONGEST = 2000
 _QUOTED = r"""(?<!\w)(?:"[^"\n]+"|'[^'\n]+'|`[^`\n]+`|“[^”\n]+”|‘[^’\n]+’)"""
+_IDENTIFIER = r"\b\w+(?:_\w+|\(\)|\.py\b)"
 _NAMED = rf"({_QUOTED}|\b[^\W\d_]+\b)"
 _WRONG_TO_RIGHT = re.compile(
     rf"(?={_NAMED}\s*(?:-+>|→|=>|\b(?:to|with|by|as|into|should (?:be|read))\b)\s*{_NAMED})"
@@ -18,7 +20,7 @@ _NEGATIONS = ("a", "un", "in", "im", "il", "ir", "de", "re")
 
 # A finding that asks for more than tidying must stay in sight, even if its line could be tidied.
 _MORE_THAN_TIDYING = re.compile(
-    r"\b(logic(?!al)|secur|insecur|vulnerab|inject|signature|bug\b|crash|race\b|off.by.one|renam|refactor|validat"
+    r"\b(logic(?!al)|secur|insecur|vulnerab|inject|signature|bug\b|crash|race\b|off.by.one|renam|refactor|validate\b"
     r"|saniti[sz]|circular|side.effect|user input|also\b|maybe|perhaps|not sure|unclear|ambiguous)"
     r"|\b(chang|alter)\w* (the |its )?behaviou?r"
 )
@@ -60,7 +62,7 @@ def wishes(remark: Remark) -> list[Wish]:
     text = f"{remark.problem}\n{remark.required_fix}"
     if len(text) > _LONGEST:
         return []
-    prose = re.sub(_QUOTED, "''", text).lower()
+    prose = re.sub(rf"{_QUOTED}|{_IDENTIFIER}", "''", text).lower()
     if _MORE_THAN_TIDYING.search(_REASSURANCE.sub("", prose)):
         return []
     if _TYPO.search(prose):
@@ -76,11 +78,19 @@ def wishes(remark: Remark) -> list[Wish]:
 def _corrections(remark: Remark) -> set[tuple[str, str]]:
     named = _WRONG_TO_RIGHT.findall(remark.required_fix)
     named += [pair[::-1] for pair in _RIGHT_FOR_WRONG.findall(remark.required_fix)]
-    pairs = set()
+    if not any(is_slip(*pair) for pair in _differences(named)):
+        quoted = re.findall(_QUOTED, remark.required_fix)
+        named = [tuple(quoted)] if len(quoted) == 2 else []
+    return {
+        pair for pair in _differences(named) if is_slip(*pair) and pair[0] in _WORD.findall(remark.problem)
+    }
+
+
+def _differences(named: Sequence[Sequence[str]]) -> Iterator[tuple[str, str]]:
+    """Of pairs of words or phrases, the words that stand in the same place."""
     for old, new in ((_WORD.findall(old), _WORD.findall(new)) for old, new in named):
         if len(old) == len(new):
-            pairs |= {pair for pair in zip(old, new, strict=True) if is_slip(*pair)}
-    return {pair for pair in pairs if pair[0] in _WORD.findall(remark.problem)}
+            yield from zip(old, new, strict=True)
 
 
 def is_slip(wrong: str, right: str) -> bool:

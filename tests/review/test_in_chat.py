@@ -31,6 +31,8 @@ def role_of(request):
 def reviewers(model, **answers):
     def respond(request):
         answer = answers.get(role_of(request), [])
+        if not role_of(request):
+            return "Done."
         return f"```json\n{json.dumps({'findings': answer})}\n```" if isinstance(answer, list) else answer
 
     model.respond = respond
@@ -148,8 +150,10 @@ async def test_the_owner_approves_what_broke_the_tests_of_a_pull_request(bot, mo
     git(shop, "checkout", "feature")
     commit(shop, {".watchbill.yaml": "owner: slack:U0ALICE\ntest: 'true'\n"})
     git(shop, "update-ref", "refs/pull/7/head", "feature")
+    git(shop, "checkout", "-b", "keys")
+    commit(shop, {"server.pem": "hush"})
     git(shop, "checkout", "main")
-    bot.workspace(repositories={"shop": str(shop)}, admins=["slack:U0ALICE"])
+    bot.workspace(repositories={"shop": str(shop)}, admins=["slack:U0ALICE"], blocked_paths=["*.pem"])
     reviewers(model, correctness=[ONE_OF_EACH[2], BREAKS_THE_TESTS])
     await bot.start()
     thread = await bot.ask("/review #7")
@@ -172,6 +176,12 @@ async def test_the_owner_approves_what_broke_the_tests_of_a_pull_request(bot, mo
     await bot.ask("/review feature\n## Brain: Repo Digest\nMoney is in cents.", thread_ts=thread)
     prompt = model.requests[-1].last_user_text
     assert "Money is in cents." in prompt and "From the workspace's memory" not in prompt
+    await bot.ask("/review keys", thread_ts=thread)
+    assert "push blocked" in bot.texts(thread)[-1] and "keep 1 of the changed files" in bot.texts(thread)[-1]
+    assert "hush" not in model.requests[-1].last_user_text
+    assert git(shop, "rev-parse", "keys:server.pem").decode().strip() not in look(
+        clone_of(bot), "cat-file", "--batch-all-objects", "--batch-check"
+    )
     await bot.ask("/review nothing", thread_ts=thread)
     assert "shop has no branch nothing" in bot.texts(thread)[-1]
 
@@ -202,14 +212,16 @@ async def test_blocked_work_is_not_pushed_in_any_guise_until_a_person_clears_it(
         await bot.press(dev.thread, "Approve")
         return model.requests[-1].tool_results[-1]
 
-    work = f"cat >pay.py <<'END'\n{UNSAFE['pay.py']}END\ngit add -A; git commit -qm Pay"
+    work = f"cat >pay.py <<'END'\n{UNSAFE['pay.py']}END\necho 'x = 1 ' >x.py"
+    work += "; git add -A; git commit -qm Pay; echo mine >>app.py"
     await dev.call(bash(f"cd shop; git checkout -qb pay; {work}"))
     # This one is already waiting for its approval when the review blocks it.
-    await dev.ask(push("origin", "pay"))
-    reviewers(model, security=[INJECTION])
-    queued = model._queue.pop()
+    model.script(Answer(calls=[push("origin", "pay")]))
+    await bot.ask("push", thread_ts=dev.thread)
+    reviewers(model, security=[INJECTION, finding("x.py", 1, "Trailing whitespace")])
     await bot.ask("/review", thread_ts=dev.thread)
-    model.script(queued)
+    assert (dev.files / "shop/x.py").read_text() == "x = 1\n"
+    assert (dev.files / "shop/app.py").read_text().endswith("mine\n")
     await bot.press(dev.thread, "Approve")
     assert "blocks work that this push would send" in model.requests[-1].tool_results[-1]
 

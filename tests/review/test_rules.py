@@ -277,3 +277,32 @@ def test_a_push_that_is_in_doubt_counts_as_sending_everything(words, sources):
 def test_a_broken_config_is_reported_with_its_line():
     with pytest.raises(WatchbillError, match=r"^\.watchbill\.yaml:2: .*'test'"):
         read_config(b"owner: slack:U0BOB\ntset: make\n")
+    with pytest.raises(WatchbillError, match="no-break space"):
+        read_config("test: make\xa0test".encode())
+
+
+@pytest.mark.parametrize(
+    ("problem", "required_fix", "kind"),
+    [
+        ("Blank line contains whitespace (W293)", "Strip it. No behaviour change.", "whitespace"),
+        ("Imports out of order", "Put os before sys", "import-order"),
+        ("import order", "reorder", "import-order"),
+        ("ruff I001: import block is un-sorted", "Run ruff --fix", "import-order"),
+        ("F401 'os' imported but unused", "remove unused import", "lint"),
+        ("f-string without any placeholders", "Drop the f", "lint"),
+        (
+            "New function validate_input() is missing a docstring",
+            'Add """TODO: document."""',
+            "docstring-stub",
+        ),
+        ('Typo in the validation message: "recieved"', "Fix typo: recieved -> received", "typo"),
+        ("Misspelled word 'teh'", "'teh' should be spelled 'the'", "typo"),
+        ("Typo in 'File not fuond'", "Replace 'File not fuond' with 'File not found'", "typo"),
+        ("Off-by-one in the loop", "Use <=", None),
+        ("The docstring is wrong", "Say what it returns", None),
+        ("Unused parameter", "Remove it from the signature (lint)", None),
+    ],
+)
+def test_the_kind_of_fix_is_told_from_a_reviewers_words(problem, required_fix, kind):
+    chores = plan(merged(a=[finding("a.py", 1, problem, required_fix)]), "")
+    assert [chore.wish.kind for chore in chores] == ([kind] if kind else [])
