@@ -71,25 +71,20 @@ def read_target(typed: str, uploads: list[str], repositories: Mapping[str, Repos
         )
     named = re.sub(r"(?i)\bpr (?=#?[0-9])", "pr", line.replace("`", "")).split()
     target = Target(named.pop(0) if named and named[0] in repositories else "", context=context)
+    if not diff and (link := _LINK.search(line)):
+        return replace(target, repository=_repository_at(link[1], repositories), pull=int(link[2]))
+    # For a diff too, or its block would hold for none of them.
+    if not target.repository and len(repositories) > 1:
+        raise RefusalError(f"Name the repository first: {', '.join(repositories)}.")
+    target = replace(target, repository=target.repository or "".join(repositories))
     if diff or (uploads and not named and not digest.digest_in(context)):
         if not any(file.added or file.removed for file in read_diff(diff).values()):
             raise RefusalError(f"I find no changed lines in that. {_WRITE}")
-        only = "".join(repositories) if len(repositories) == 1 else ""
-        return replace(
-            target,
-            repository=target.repository or only,
-            diff=diff,
-            context=" ".join([*named, context]).strip(),
-        )
+        return replace(target, diff=diff, context=" ".join([*named, context]).strip())
     if not repositories:
         raise RefusalError(
             "Paste or upload a diff. To review a branch, name `repositories` in workspace.yaml."
         )
-    if link := _LINK.search(line):
-        return replace(target, repository=_repository_at(link[1], repositories), pull=int(link[2]))
-    if not target.repository and len(repositories) > 1:
-        raise RefusalError(f"Name the repository first: {', '.join(repositories)}.")
-    target = replace(target, repository=target.repository or "".join(repositories))
     if len(named) == 1 and (pull := _PULL.fullmatch(named[0])):
         return replace(target, pull=int(pull[1]))
     if len(named) > 1 or not all(map(_BRANCH.fullmatch, named)):

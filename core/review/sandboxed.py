@@ -74,7 +74,8 @@ class MergeAgentKind:
         brief = load(Brief, run.input)
         pinned, chores = brief.pinned, plan(brief.findings, brief.context)
         if not (chores and pinned.head):
-            return Ruling(Verdict(brief.findings))
+            remark = "Nothing was fixed, as the diff does not apply to a repository's default branch."
+            return Ruling(Verdict(brief.findings), remark=remark if chores else "")
         async with self.computer.open(Scope(run, self.workspaces)) as desk:
             if "ruling" not in run.journal:
                 async with desk.sandbox.rooms.scratch() as room:

@@ -90,18 +90,16 @@ def look(clone, *words):
 async def test_a_pasted_diff_is_reviewed_and_decided_on_every_surface(person, install, model):  # noqa: F811
     reviewers(model, security=[UNTESTED | {"line": 2, "severity": "Critical"}], tests=[UNTESTED])
     if isinstance(person, Terminal):
-        done = await install.run("chat", "/review", stdin=DIFF)
-        assert "push blocked" in done.out, done.err
-        await person.start()
-        await person.say("Clear the block")
-        await person.say("Approve")
+        assert "push blocked" in (await install.run("chat", "/review", stdin=DIFF)).out
+        shown = (await install.run("chat", stdin="Clear the block\nApprove\n")).out
     else:
         await person.start()
         await person.say(f"/review ```{DIFF}```")
         assert "push blocked" in person.shown and "Important: a.py:1: No test covers this" in person.shown
         await person.press("Clear the block")
         await person.press("Approve")
-    assert "decided by a person" in person.shown and not await person.buttons()
+        shown = person.shown
+    assert "decided by a person" in shown and not await person.buttons()
     assert sorted(map(role_of, model.requests)) == ["correctness", "security", "tests"]
     assert all(DIFF in request.last_user_text and not request.tools for request in model.requests)
     assert ["a.py:1" in row["text"] for row in await install.rows("SELECT text FROM facts")] == [True]

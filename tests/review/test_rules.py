@@ -258,6 +258,13 @@ def test_an_unclear_target_is_refused(typed):
         read_target(typed, [], ONE)
 
 
+def test_among_several_repositories_a_diff_must_name_its_own():
+    several = ONE | {"docs": Repository(url="/docs")}
+    assert read_target("docs", [DIFF], several) == Target("docs", diff=DIFF)
+    with pytest.raises(RefusalError, match="app, docs"):
+        read_target(DIFF, [], several)
+
+
 @pytest.mark.parametrize(
     ("words", "sources"),
     [
