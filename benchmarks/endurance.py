@@ -1,4 +1,4 @@
-"""Whether memory stays flat over many turns: `python -m benchmarks.endurance`. See docs/faults.md."""
+"""Whether memory stays flat over many turns: `python -m benchmarks.endurance`. See docs/limits/faults.md."""
 
 import argparse
 import asyncio
@@ -96,7 +96,9 @@ async def measure(folder, turns, embedder):
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.endurance", description="See docs/faults.md.")
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.endurance", description="See docs/limits/faults.md."
+    )
     parser.add_argument("--turns", type=int, default=20_000)
     parser.add_argument("--embedder", action="store_true", help="recall by meaning too, which takes longer")
     given = parser.parse_args()

@@ -1,4 +1,4 @@
-# Prometheus alert rules for Watchbill. docs/monitoring.md describes the metrics.
+# Prometheus alert rules for Watchbill. docs/deployment/monitoring.md describes the metrics.
 groups:
   - name: watchbill
     rules:

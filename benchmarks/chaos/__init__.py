@@ -1,1 +1,1 @@
-"""Conversations under faults, judged from outside: `python -m benchmarks.chaos`. See docs/faults.md."""
+"""Conversations under faults, judged from outside: `python -m benchmarks.chaos`. See docs/limits/faults.md."""

@@ -14,7 +14,9 @@ from benchmarks.chaos.script import plan
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.chaos", description="See docs/faults.md.")
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.chaos", description="See docs/limits/faults.md."
+    )
     parser.add_argument("--seed", type=int, default=Options.seed)
     parser.add_argument("--conversations", type=int, default=2000)
     parser.add_argument("--unfenced", action="store_true", help="switch off fencing, to see the checks fail")

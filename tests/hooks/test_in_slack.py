@@ -18,7 +18,7 @@ async def test_hooks_add_context_and_block_requests_and_calls(bot, slack, model)
     bot.workspace(approval_mode="auto")
     bot.write(
         "_global/hooks.json",
-        re.search(r"```json\n(.*?)```", (ROOT / "docs/hooks.md").read_text(), re.DOTALL)[1],
+        re.search(r"```json\n(.*?)```", (ROOT / "docs/tools/hooks.md").read_text(), re.DOTALL)[1],
     )
     bot.write("default/freeze", "Frozen until Monday.")
     hooks = {

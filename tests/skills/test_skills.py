@@ -97,7 +97,9 @@ async def test_a_skill_stays_out_of_the_prompt_until_it_is_triggered_or_loaded(b
     await bot.ask("hello")
     assert b"skill" not in model.requests[-1].raw
 
-    manual = re.search(r"```markdown\n(.*?)```", (ROOT / "docs/skills.md").read_text(), re.DOTALL)[1]
+    manual = re.search(r"```markdown\n(.*?)```", (ROOT / "docs/automation/skills.md").read_text(), re.DOTALL)[
+        1
+    ]
     bot.write("default/skills/rollback.md", manual)
     bot.write("_global/skills/pdf/fields.md", "The fields.")
     bot.write("_global/skills/pdf/SKILL.md", FOREIGN)

@@ -71,7 +71,7 @@ def test_a_broken_edit_keeps_the_last_good_version_and_a_workspace_overrides_the
 def test_check_knows_the_types_of_sub_agent_and_the_manual_is_true(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     env = {"WATCHBILL_WORKSPACES": str(tmp_path / "w"), "WATCHBILL_DATA_DIR": str(tmp_path / "data")}
-    page = (ROOT / "docs/workflows.md").read_text()
+    page = (ROOT / "docs/automation/workflows.md").read_text()
     for name, text in re.findall(r"```yaml\n# (\S+)\n(.*?)```", page, re.DOTALL):
         write(tmp_path / "w", name, text)
     assert "workflows: release" in CliRunner().invoke(check, env=env).output
