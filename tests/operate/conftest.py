@@ -11,7 +11,7 @@ from tests.standins.mcp_remote import RemoteStandIn
 @pytest.fixture
 def ops(bot):
     bot.model.respond = obey
-    bot.agent("ops", tools=["ops", "send_artifact", "read_artifact", "wiki", "web_search"])
+    bot.agent("ops", tools=["ops", "send_artifact", "read_artifact", "wiki", "web_search", "read_file"])
     return bot
 
 

@@ -31,7 +31,7 @@ async def start_afresh(install, role, tree=ROOT, **env):
         interpreter = _Interpreter(
             [sys.executable, "-m", "tests.host", role],
             cwd=install.folder,
-            env=install.environment(PYTHONPATH=str(tree), **env),
+            env=install.environment(PYTHONPATH=str(tree), PYTHONDONTWRITEBYTECODE=None, **env),
             stdin=subprocess.DEVNULL,
             stderr=errors,
         )

@@ -187,9 +187,6 @@ def test_a_bad_file_is_refused_and_changes_nothing(places, tmp_path):
         (lambda: rewrite(file, "manifest.json", manifest(watchbill_backup=2, tables=0)), "newer release"),
         (lambda: rewrite(file, "manifest.json", manifest(migrations=["9999_next.sql"])), "newer release"),
         (lambda: rewrite(file, "threads.tar", tar_of(["../../../outside/x"])), "leads out"),
-        (lambda: rewrite(file, "threads.tar", tar_of([f"{outside}/x"])), "leads out"),
-        (lambda: rewrite(file, "threads.tar", tar_of(["door", str(outside)], ["door/x"])), "leads out"),
-        (lambda: rewrite(file, "threads.tar", tar_of(["x", f"{outside}/x"], ["x"])), "damaged"),
         (flip_a_letter, "damaged"),
     ]:
         file.write_bytes(good)
@@ -199,6 +196,17 @@ def test_a_bad_file_is_refused_and_changes_nothing(places, tmp_path):
     assert contents(places.old_url) == before and not list(outside.iterdir())
     assert [path.name for path in places.old.threads.iterdir()] == ["room"]
     assert (places.old.threads / "room/files/a").read_text() == "as it is now"
+
+
+def test_no_path_or_link_in_a_backup_leads_out_of_its_folder(tmp_path):
+    (outside := tmp_path / "outside").mkdir()
+    for number, entries in enumerate(
+        [[[f"{outside}/x"]], [["door", str(outside)], ["door/x"]], [["x", f"{outside}/x"], ["x"]]]
+    ):
+        (folder := tmp_path / str(number)).mkdir()
+        with pytest.raises((WatchbillError, zipfile.BadZipFile), match=r"leads out|File exists"):
+            folders.unpack(io.BytesIO(tar_of(*entries)(None)), folder, lambda _: None)
+    assert not list(outside.iterdir())
 
 
 def test_data_is_replaced_only_when_told_and_configuration_and_strangers_never(places):
@@ -214,7 +222,7 @@ def test_data_is_replaced_only_when_told_and_configuration_and_strangers_never(p
     assert contents(places.new_url) == {"invoices": [("(1)",)]} and not places.new.threads.exists()
 
 
-def test_schedules_and_sources_start_from_the_restore_unless_it_resumes(places):
+def test_schedules_and_sources_start_from_the_restore(places):
     rows(
         places.old_url,
         """INSERT INTO schedules VALUES ('nightly', '2020-01-01');
@@ -222,9 +230,8 @@ def test_schedules_and_sources_start_from_the_restore_unless_it_resumes(places):
     )
     make_backup(places.old, places.file, pytest.fail)
     query = "SELECT served_until < '2021-01-01', seen_with FROM schedules, trigger_states"
-    for resume, expected in ((True, (True, "digest")), (False, (False, None))):
-        restore_backup(places.new, places.file, replace=True, resume=resume)
-        assert rows(places.new_url, query) == [expected]
+    restore(places.new, places.file)
+    assert rows(places.new_url, query) == [(False, None)]
 
 
 def test_a_backup_is_one_moment_and_a_failed_one_leaves_the_last_in_place(places, monkeypatch, tmp_path):

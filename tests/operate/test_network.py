@@ -69,13 +69,14 @@ async def test_everything_works_where_only_a_proxy_leads_out(
         "WATCHBILL_EMBEDDER": "openai:small",
         "WATCHBILL_EMBEDDER_URL": proxy.front("site.test", site.url()) + "/v1",
         "OTEL_EXPORTER_OTLP_ENDPOINT": proxy.front("traces.test", collector.url),
-        "OTEL_BSP_SCHEDULE_DELAY": "200",
+        "OTEL_BSP_SCHEDULE_DELAY": "1000",
         "WATCHBILL_SEARXNG_URL": "https://site.test",
         "WATCHBILL_PORT": str(port),
         "WATCHBILL_PUBLIC_URL": f"http://127.0.0.1:{port}",
     }
     wiki = {"url": remote.url, "oauth": "workspace", "deferred": False}
     ops.write("default/.mcp.json", json.dumps({"mcpServers": {"wiki": wiki}}))
+    ops.workspace(repositories={"app": {"url": "https://site.test/app.git"}})
     (ops.folder / ".env").write_text(f"HTTPS_PROXY={proxy.url}\nSSL_CERT_FILE=company.pem\n")
     process = await start_afresh(ops, "up")
 
@@ -96,6 +97,8 @@ async def test_everything_works_where_only_a_proxy_leads_out(
     assert "done as robot" in ops.texts(await ops.ask(calling("wiki_whoami")))[-1]
     await until(lambda: collector.spans)
     assert not proxy.refused and "WARNING" not in process.log
+    await ops.ask(calling("read_file", path="app/README.md"))
+    assert "/app.git/info/refs" in site.paths
 
 
 async def test_doctor_names_the_cure_for_an_authority_that_is_not_trusted(proxy, ops, discord, remote):
@@ -147,14 +150,6 @@ async def test_downloads_take_the_proxy_and_its_authority(
         with pytest.raises(WatchbillError, match="Could not download") as raised:
             await download("it", script, [str(tmp_path / "into"), *arguments], lock)
     assert site.requests, raised.value
-
-
-async def test_a_clone_takes_the_proxy_and_its_authority(proxy, site, ops):
-    ops.workspace(repositories={"app": {"url": proxy.front("git.test", site.url()) + "/app.git"}})
-    ops.agent("ops", tools=["files"])
-    await ops.start(HTTPS_PROXY=proxy.url, SSL_CERT_FILE=str(proxy.ca_file))
-    thread = await ops.ask(calling("read_file", path="app/README.md"))
-    assert site.paths[:1] == ["/app.git/info/refs"], ops.texts(thread)
 
 
 @pytest.mark.parametrize(

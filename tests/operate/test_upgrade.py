@@ -31,7 +31,7 @@ async def test_a_rolling_upgrade_and_a_rollback_lose_nothing_and_repeat_nothing(
         while True:
             chatter.append(thread := await slack.say("Hello", user="U0BOB", mention=True))
             await slack.until(lambda t=thread: ops.texts(t))
-            await asyncio.sleep(0.3)
+            await asyncio.sleep(0.6)
 
     async def stop(*processes):
         for process in processes:
@@ -55,7 +55,7 @@ async def test_a_rolling_upgrade_and_a_rollback_lose_nothing_and_repeat_nothing(
     await until(lambda: ops.rows("SELECT FROM later"))
     assert await ops.rows("SELECT FROM runs WHERE kind = 'approval' AND input::text LIKE '%added_later%'")
 
-    await asyncio.gather(ops.start("gateway"), ops.start("worker"))
+    await ops.start()
     await stop(new_gateway, new_worker)
     await ops.rows(LATER, key="left behind", thread=f"%{asked['old-new']}")
     await approve("new-old", "mixed-old", "old-old")
