@@ -103,7 +103,8 @@ def test_the_manuals_examples_load(write, run):
 
 def test_check_applies_the_manuals_policy_from_the_data_folder(write, run, tmp_path):
     write(
-        "../data/policy.yaml", re.search(r"```yaml\n(.*?)```", (DOCS / "policy.md").read_text(), re.DOTALL)[1]
+        "../data/policy.yaml",
+        re.search(r"```yaml\n(.*?)```", (DOCS / "tools/policy.md").read_text(), re.DOTALL)[1],
     )
     write("sre/workspace.yaml", 'channels: ["slack:#incidents"]')
     assert "limited by the policy: variables, programs, channels, models, modes" in run(check).output
