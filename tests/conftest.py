@@ -8,7 +8,7 @@ import pytest
 
 from adapters.slack.manifest import EVENTS, SCOPES
 from bot.embedded.servers import postgres, valkey
-from core.db import Database, migrate
+from core.db import Database, migrate, sql
 from tests.embedded.programs import PROGRAMS
 from tests.harness import Install
 from tests.standins import slack_spec
@@ -28,6 +28,9 @@ def servers(tmp_path_factory):
     async def make_template(url):
         async with Database(url) as db:
             await migrate(db)
+            # No test crashes the machine.
+            await db.batch(sql("ALTER SYSTEM SET fsync = off"))
+            await db.batch(sql("SELECT pg_reload_conf()"))
 
     folder = tmp_path_factory.mktemp("servers")
     urls = [wait(stack.enter_async_context(server(folder, PROGRAMS))) for server in (postgres, valkey)]
@@ -40,7 +43,7 @@ def servers(tmp_path_factory):
 def make_database(servers, template):
     name = f"test_{uuid.uuid4().hex}"
     with psycopg.connect(servers[0], dbname="postgres", autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY file_copy")
     yield servers[0].replace("/watchbill?", f"/{name}?")
     with psycopg.connect(servers[0], dbname="postgres", autocommit=True) as admin:
         admin.execute(f"DROP DATABASE {name} (FORCE)")

@@ -45,9 +45,8 @@ async def until(condition, timeout=30, explain=lambda: ""):
         await asyncio.sleep(0.02)
 
 
-# Forking from a process that has the imports behind it makes a start ten times cheaper.
 FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(["tests.host", "bot.app", "adapters.slack.gateway", "adapters.discord.gateway"])
+FORKS.set_forkserver_preload(["tests.warm"])
 
 
 @dataclass

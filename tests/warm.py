@@ -1,0 +1,23 @@
+"""What forked processes find done already. It makes a start ten times cheaper."""
+
+import importlib
+
+from core.secrets import Redactor
+
+for module in (
+    "tests.host",
+    "bot.app",
+    "bot.network",
+    "adapters.discord.gateway",
+    "adapters.discord.surface",
+    "adapters.slack.gateway",
+    "adapters.terminal.session",
+    "core.mcp.calls",
+    "core.mcp.session",
+    "core.models.transport",
+    "jsonschema.validators",
+    "uvloop",
+):
+    importlib.import_module(module)
+
+Redactor()  # Compiles its patterns.
