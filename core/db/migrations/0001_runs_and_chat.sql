@@ -9,12 +9,16 @@ CREATE TABLE channels (
     visibility text NOT NULL CHECK (visibility IN ('public', 'private', 'direct', 'shared')),
     seen_at timestamptz NOT NULL
 );
+CREATE INDEX channels_public ON channels (realm) WHERE visibility = 'public';
 
+-- What `watchbill merge-gate` stores comes from no channel. It is kept from those that outsiders read.
 CREATE FUNCTION audiences_visible_in(here text) RETURNS SETOF text LANGUAGE sql STABLE AS $$
     SELECT here
     UNION
     SELECT there.key FROM channels AS this JOIN channels AS there USING (realm)
     WHERE this.key = here AND this.visibility <> 'shared' AND there.visibility = 'public'
+    UNION
+    SELECT 'command-line' WHERE NOT EXISTS (SELECT FROM channels WHERE key = here AND visibility = 'shared')
 $$;
 
 -- A claim by name sticks to the first channel found, so that renaming cannot move a workspace.
@@ -29,6 +33,7 @@ CREATE TABLE gateway_marks (
     heard_until timestamptz NOT NULL
 );
 
+-- Forgetting and retention empty a run but keep its row, whose key stops an event from being answered twice.
 CREATE TABLE runs (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     key text NOT NULL UNIQUE,
@@ -39,6 +44,8 @@ CREATE TABLE runs (
     conversation text NOT NULL,
     requester text NOT NULL,
     parent_id bigint REFERENCES runs,
+    -- A detached run goes on when its parent finishes. Stopping the parent still stops it.
+    detached boolean NOT NULL DEFAULT false,
     lane text,
     status text NOT NULL DEFAULT 'queued'
         CHECK (status IN ('queued', 'running', 'waiting', 'done', 'failed', 'stopped')),
@@ -70,6 +77,7 @@ CREATE INDEX runs_in_lane ON runs (lane, id) WHERE due_at IS NOT NULL;
 CREATE INDEX runs_children ON runs (parent_id) WHERE parent_id IS NOT NULL;
 CREATE UNIQUE INDEX runs_one_per_lane ON runs (lane) WHERE status = 'running';
 CREATE INDEX runs_finished ON runs (conversation, id) WHERE finished_at IS NOT NULL AND parent_id IS NULL;
+CREATE INDEX runs_unerased ON runs (workspace, created_at) WHERE result IS NOT NULL;
 
 -- Each addition rewrites the outline, so it stops growing at some point.
 CREATE FUNCTION outlined(outline jsonb, steps jsonb) RETURNS jsonb LANGUAGE sql IMMUTABLE AS $$
@@ -137,6 +145,7 @@ CREATE TABLE messages (
     role text NOT NULL CHECK (role IN ('user', 'assistant', 'tool')),
     speaker text NOT NULL,
     speaker_name text NOT NULL,
+    from_bot boolean NOT NULL DEFAULT false,
     text text NOT NULL,
     data json,
     link text,

@@ -1,3 +1,4 @@
+-- No entry is ever deleted, since that would break the chain.
 CREATE TABLE audit (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     workspace text NOT NULL,

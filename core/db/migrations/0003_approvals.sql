@@ -29,6 +29,7 @@ CREATE TABLE pauses (
     PRIMARY KEY (workspace, by_operator)
 );
 
+-- The record of what was spent holds no words, so it outlasts forgetting and retention.
 CREATE TABLE spending (
     workspace text NOT NULL,
     audience text NOT NULL,

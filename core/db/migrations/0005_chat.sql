@@ -32,7 +32,6 @@ CREATE TABLE feedback (
     PRIMARY KEY (run_id, platform_id, person, up)
 );
 
-ALTER TABLE messages ADD COLUMN from_bot boolean NOT NULL DEFAULT false;
 CREATE INDEX messages_of_bots_answered ON messages (audience, sent_at) WHERE from_bot AND run_key IS NOT NULL;
 
 CREATE TABLE blocks (

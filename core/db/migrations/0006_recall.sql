@@ -145,7 +145,7 @@ $$ SET enable_seqscan = off;
 CREATE TRIGGER post_passage AFTER INSERT OR DELETE ON passages FOR EACH ROW EXECUTE FUNCTION post_passage();
 
 -- A request stays out until its turn takes it in: a hook may yet keep it from every model.
--- A notice has a person's role, but nobody said it.
+-- A notice (`NOTICE_SPEAKER` in core/agents/history.py) has a person's role, but nobody said it.
 CREATE FUNCTION is_recallable(m messages) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
     SELECT m.text <> '' AND m.speaker <> 'watchbill:notice'
         AND (m.role = 'assistant' OR m.role = 'user' AND (m.run_key IS NULL OR m.position IS NOT NULL))

@@ -82,6 +82,7 @@ CREATE TABLE fact_sources (
 );
 CREATE INDEX fact_sources_of_fact ON fact_sources (fact_id);
 CREATE INDEX fact_sources_by_message ON fact_sources (message_id);
+CREATE INDEX fact_sources_by_age ON fact_sources (workspace, sent_at);
 
 -- The messages that no dream needs to read again.
 CREATE TABLE dreamt (

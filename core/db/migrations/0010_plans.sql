@@ -16,3 +16,4 @@ CREATE TABLE plans (
     updated_at timestamptz NOT NULL DEFAULT now()
 );
 CREATE INDEX plans_of_thread ON plans (workspace, conversation, updated_at);
+CREATE INDEX plans_of_run ON plans (run_id) WHERE run_id IS NOT NULL;

@@ -12,3 +12,4 @@ CREATE TABLE letters (
     created_at timestamptz NOT NULL DEFAULT now()
 );
 CREATE INDEX letters_unread ON letters (workspace) WHERE NOT read;
+CREATE INDEX letters_by_age ON letters (workspace, created_at);

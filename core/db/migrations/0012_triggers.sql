@@ -45,6 +45,7 @@ CREATE TABLE trigger_threads (
 );
 CREATE INDEX trigger_threads_of_group ON trigger_threads (lane);
 CREATE INDEX trigger_threads_here ON trigger_threads (conversation);
+CREATE INDEX trigger_threads_by_age ON trigger_threads (workspace, created_at);
 
 CREATE INDEX runs_of_trigger ON runs (workspace, (input ->> 'trigger'), created_at) WHERE kind = 'trigger';
 CREATE INDEX runs_looks ON runs (lane) WHERE kind = 'look';
