@@ -76,6 +76,9 @@ class MergeAgentKind:
         if not (chores and pinned.head):
             remark = "Nothing was fixed, as the diff does not apply to a repository's default branch."
             return Ruling(Verdict(brief.findings), remark=remark if chores else "")
+        if not self.computer.sandbox.host.confined:
+            remark = "Nothing was fixed, as there is no sandbox in which to run the branch's tests."
+            return Ruling(Verdict(brief.findings), remark=remark)
         async with self.computer.open(Scope(run, self.workspaces)) as desk:
             if "ruling" not in run.journal:
                 async with desk.sandbox.rooms.scratch() as room:
@@ -114,9 +117,8 @@ async def _worktree(desk: Desk, room: Room, pinned: Pinned) -> Worktree:
             )
 
     async def run(argv: Sequence[str], seconds: float) -> Finished:
-        needs = argv[-1].split()
-        network = desk.workspace.config.sandbox_network
-        job = Job(argv, room, "tree", network=network, shown=[ruff], needs=needs)
+        # Nobody has approved the branch's code, so it is offline whatever the workspace allows.
+        job = Job(argv, room, "tree", network=False, shown=[ruff], needs=argv[-1].split())
         return await sandbox.run(job, seconds, OUTPUT_BYTES)
 
     return Worktree(await asyncio.to_thread(room.files.resolve) / "tree", run, str(ruff))

@@ -5,6 +5,7 @@ import base64
 import json
 import os
 import re
+from pathlib import Path
 
 import pytest
 from aiohttp import web
@@ -13,7 +14,7 @@ from aiohttp.test_utils import TestServer
 from tests.behaviour.conftest import person  # noqa: F401
 from tests.behaviour.drivers import Terminal
 from tests.discord_tests.fixtures import discord  # noqa: F401
-from tests.harness import until
+from tests.harness import GENERAL, until
 from tests.review.support import BREAKS_THE_TESTS, ONE_OF_EACH, TIDY, finding, make_repository
 from tests.sandbox.conftest import Developer, bash, commit, git
 from tests.standins.model import Answer, Failure
@@ -184,18 +185,30 @@ async def test_the_owner_approves_what_broke_the_tests_of_a_pull_request(bot, mo
     assert "shop has no branch nothing" in bot.texts(thread)[-1]
 
 
-async def test_a_failed_reviewer_nonsense_and_a_spent_budget_go_to_a_person(bot, model):
+async def test_a_private_review_stays_private_and_one_that_fails_goes_to_a_person(bot, model):
     bot.workspace(budgets={"person": {"tokens": 200}})
-    reviewers(model, security=Failure(400, "No."), tests="Looks good to me!")
+    bot.slack.add_channel("C0SECRET", "secret", private=True)
+    reviewers(model, tests=[UNTESTED])
     await bot.start()
+    await bot.ask(f"/review {DIFF}", "C0SECRET", user="U0BOB")
+    for command, sign in (("/gate", "/gate approve"), ("/memory list", UNTESTED["problem"])):
+        for channel in ("C0SECRET", GENERAL):
+            [answer] = bot.texts(await bot.ask(command, channel, user="U0BOB"), channel)
+            assert (sign in answer) == (channel == "C0SECRET")
+
+    reviewers(model, security=Failure(400, "No."), tests="Looks good to me!")
     card = await bot.card(await bot.ask(f"/review {DIFF}"), "Clear the block")
     assert all(f"The {role} reviewer did not finish" in card.text for role in ("security", "tests"))
+    assert not any(UNTESTED["problem"] in request.last_user_text for request in model.requests)
     card = await bot.card(await bot.ask(f"/review {DIFF}"), "Clear the block")
     assert "push blocked" in card.text and "used today's budget" in card.text
 
 
 async def test_blocked_work_is_not_pushed_in_any_guise_until_a_person_clears_it(bot, model, shop, forge):
     (bot.folder / ".env").write_text("FORGE=open-sesame\n")
+    # The fix below is kept only if the branch's tests get neither this network nor the token.
+    offline = f'test "$(readlink /proc/self/ns/net)" != "{Path("/proc/self/ns/net").readlink()}"'
+    commit(shop, {".watchbill.yaml": f"test: {offline} && ! {{ env; cat ../*/config; }} | grep sesame"})
     dev = Developer(bot)
     repositories = {"shop": {"url": forge, "token": "FORGE"}}
     await dev.start(
