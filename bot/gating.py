@@ -41,15 +41,11 @@ async def _mend(
     query: Query, verdict: Verdict, chores: Sequence[Chore], folder: Path
 ) -> tuple[Verdict, GateConfig, str]:
     """With the repository's settings and its name."""
-    config = GateConfig()
     if not (repository := await local.find_repository(folder)):
         if chores:
             _warn(f"Nothing was fixed, as git finds no repository at {folder}. Name one with --repo.")
-        return verdict, config, folder.name
-    try:
-        config = await local.config_of(repository, query.diff)
-    except local.IgnoredConfigError as error:
-        _warn(str(error))
+        return verdict, GateConfig(), folder.name
+    config = await local.config_of(repository, query.diff)
     try:
         verdict = await local.mend_checkout(repository, query, verdict.findings, chores, config.test)
     except (WatchbillError, OSError) as error:

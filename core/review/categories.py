@@ -10,8 +10,10 @@ from itertools import groupby
 from pathlib import PurePosixPath
 from typing import Any
 
+import yaml
+
 from core.review.findings import FixType
-from core.review.source import STUB, functions, is_python, lines_of, parse, shared_start
+from core.review.source import STUB, functions, import_runs, is_python, lines_of, parse, shared_start
 from core.review.wishes import is_slip
 
 # Languages in which space outside a string means nothing at the end of a line.
@@ -49,7 +51,7 @@ _LOOKS_UP = re.compile(
 def fits(kind: FixType, path: str, before: str, after: str) -> bool:
     try:
         return before != after and _CHECKS[kind](path, before, after)
-    except (SyntaxError, ValueError, RecursionError, tokenize.TokenError):
+    except (SyntaxError, ValueError, RecursionError, tokenize.TokenError, yaml.YAMLError):
         return False
 
 
@@ -83,6 +85,8 @@ def _is_whitespace(path: str, before: str, after: str) -> bool:
     if suffix in _FREE_FORM:
         old, new = ([run for is_string, run in _tokens(path, text) if is_string] for text in (before, after))
         return old == new
+    if suffix in (".yaml", ".yml"):
+        return list(map(repr, yaml.parse(before))) == list(map(repr, yaml.parse(after)))
     return suffix in (".txt", ".rst")
 
 
@@ -92,6 +96,8 @@ def _written_lines(text: str) -> list[str]:
 
 def _is_import_order(path: str, before: str, after: str) -> bool:
     """Each run of imports must bind the same names, and none twice, where the last would win."""
+    if not is_python(path):
+        return _with_runs_sorted(path, before) == _with_runs_sorted(path, after)
 
     def outline(text: str) -> tuple[str, list[list[tuple[str, str]]]]:
         tree, runs = parse(text), []
@@ -111,7 +117,14 @@ def _is_import_order(path: str, before: str, after: str) -> bool:
     old = outline(before)
     clash = any(len(dict(run)) < len(run) or ("*" in dict(run) and len(run) > 1) for run in old[1])
     same = old == outline(after) and sorted(_comments(before)) == sorted(_comments(after))
-    return is_python(path) and same and not clash
+    return same and not clash
+
+
+def _with_runs_sorted(path: str, text: str) -> list[str]:
+    lines = lines_of(text)
+    for run in import_runs(path, lines):
+        lines[min(run) : max(run) + 1] = sorted(lines[index] for index in run)
+    return lines
 
 
 def _bindings(node: ast.Import | ast.ImportFrom) -> list[tuple[str, str]]:
@@ -178,7 +191,9 @@ def _is_typo(path: str, before: str, after: str) -> bool:
         if start + len(run) > at:
             line = before[before.rfind("\n", 0, start) + 1 : start]
             is_key = re.match(r"\s*(:|[=!]=|\.equals|in\b)", before[start + len(run) :])
-            return is_string and _is_prose(run) and not is_key and not _LOOKS_UP.search(line)
+            return (
+                is_string and _is_prose(run.removesuffix("${")) and not is_key and not _LOOKS_UP.search(line)
+            )
         start += len(run)
     return False
 

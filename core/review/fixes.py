@@ -10,8 +10,10 @@ from typing import Any
 from core.review.diffs import FileDiff
 from core.review.source import (
     STUB,
+    Function,
     first_line,
     functions,
+    import_runs,
     is_python,
     line_starts,
     lines_of,
@@ -22,6 +24,8 @@ from core.review.wishes import Wish
 from core.review.worktree import Worktree, ask
 
 _SPACING = ("--isolated", "--preview", "--select=E2,E3,W291,W292,W293,W391")
+_LINES_OFF = 2
+_WANTS_A_BLANK = re.compile(r"\b(?:add|insert|missing|needs?)\b.{0,12}(?:blank|empty) line (before|after)")
 _NAMES_AN_IMPORT = re.compile(
     r"(?<!\w)[`'\"]\w|\bimport:? (?!(?:is|on|at|in|from|here|that|statement|line|per|with|[A-Z]\w*)\b)\w"
 )
@@ -38,7 +42,7 @@ class Spot:
     """The reviewer's."""
 
 
-async def fix(tree: Worktree, spot: Spot, wish: Wish, change: FileDiff) -> tuple[str, str]:
+async def fix(tree: Worktree, spot: Spot, wish: Wish, change: FileDiff | None) -> tuple[str, str]:
     """The new text, which is the old one if nothing can be done, and what was done."""
     python = is_python(spot.path)
     match wish.kind:
@@ -57,6 +61,8 @@ async def fix(tree: Worktree, spot: Spot, wish: Wish, change: FileDiff) -> tuple
             return _edited(
                 spot.text, _near(spot, blocks) or blocks[: len(blocks) == 1]
             ), "Sorted the imports."
+        case "import-order":
+            return _sorted_imports(spot), "Sorted the imports."
         case "lint" if python:
             # Isolated, or the branch's settings could declare any fix safe.
             found = await _ruff(tree, spot, ["--isolated", f"--select={','.join(wish.details)}"])
@@ -111,6 +117,25 @@ def _edited(text: str, found: Sequence[Any]) -> str:
     return "".join([*pieces, text[done:]])
 
 
+def _sorted_imports(spot: Spot) -> str:
+    """By module, with relative ones last."""
+    lines = lines_of(spot.text)
+    for run in import_runs(spot.path, lines):
+        if not spot.line or min(run) - _LINES_OFF < spot.line <= max(run) + 1 + _LINES_OFF:
+            order = sorted((module.startswith("."), module, index) for index, module in run.items())
+            lines[min(run) : max(run) + 1] = [lines[index] for *_, index in order]
+    return "".join(lines)
+
+
+def _holding(spot: Spot, lines: Sequence[str], pattern: str) -> list[int]:
+    """The indexes of the lines that the finding means. Models miscount, so the only match nearby will do."""
+    having = [index for index, line in enumerate(lines) if re.search(pattern, line)]
+    if not spot.line:
+        return having
+    near = [index for index in having if abs(index + 1 - spot.line) <= _LINES_OFF]
+    return near if len(near) == 1 else [index for index in near if index + 1 == spot.line]
+
+
 def _tidy(spot: Spot) -> str:
     """Space at the ends of lines and of the file. Between Python's statements, ruff counts the blank lines."""
     lines, words = lines_of(spot.text), spot.words.lower()
@@ -124,7 +149,8 @@ def _tidy(spot: Spot) -> str:
     if re.search(r"trailing|end of|contains white|w29[13]", words) or not re.search(
         r"blank|empty|around|after", words
     ):
-        for index in chosen:
+        is_plain = re.search(r"trailing|end of|w29[13]", words)
+        for index in _holding(spot, lines, r"[ \t]\r?$") if is_plain else chosen:
             content = lines[index].rstrip("\r\n")
             lines[index] = content.rstrip(" \t") + lines[index][len(content) :]
     if not is_python(spot.path) and re.search(
@@ -140,10 +166,23 @@ def _tidy(spot: Spot) -> str:
             for index in range(first, last)
             if index == first or (lines[index - 1] + lines[index]).strip()
         ]
+    elif not is_python(spot.path) and spot.line and (side := _WANTS_A_BLANK.search(words)):
+        at = spot.line - (side[1] == "before")
+        if 0 < at < len(lines) and lines[at - 1].strip() and lines[at].strip():
+            lines.insert(at, newline_of(spot.text))
     return "".join(lines)
 
 
-def _stub(spot: Spot, change: FileDiff) -> str:
+def _is_new(spot: Spot, function: Function, change: FileDiff | None, *, is_only: bool) -> bool:
+    """Without a diff, the reviewer's word is taken for it."""
+    if change is None:
+        return bool(re.search(r"(?i)\b(new|newly|added)\b", spot.words))
+    defines = re.compile(rf"\s*(async\s+)?def\s+{function.name}\b").match
+    added = [number for number, line in change.added.items() if defines(line)]
+    return (function.lineno in added or (bool(added) and is_only)) and not any(map(defines, change.removed))
+
+
+def _stub(spot: Spot, change: FileDiff | None) -> str:
     every = functions(parse(spot.text))
     if spot.line:
         around = [f for f in every if first_line(f) <= spot.line <= (f.end_lineno or 0)]
@@ -152,10 +191,7 @@ def _stub(spot: Spot, change: FileDiff) -> str:
         chosen = [f for f in every if f.name in re.findall(r"\w+", spot.words)]
     if len(chosen) != 1 or ast.get_docstring(function := chosen[0]) is not None:
         return spot.text
-    defines = re.compile(rf"\s*(async\s+)?def\s+{function.name}\b").match
-    added = [number for number, line in change.added.items() if defines(line)]
-    is_only = sum(f.name == function.name for f in every) == 1
-    if not (function.lineno in added or (added and is_only)) or any(map(defines, change.removed)):
+    if not _is_new(spot, function, change, is_only=sum(f.name == function.name for f in every) == 1):
         return spot.text
     lines, at = lines_of(spot.text), first_line(function.body[0]) - 1
     indent = lines[at][: function.body[0].col_offset]
@@ -165,9 +201,8 @@ def _stub(spot: Spot, change: FileDiff) -> str:
 
 
 def _respell(spot: Spot, wrong: str, right: str) -> str:
-    starts = line_starts(spot.text)
-    span = starts[spot.line - 1 : spot.line + 1] if spot.line else [0, len(spot.text)]
-    found = list(re.compile(rf"\b{wrong}\b").finditer(spot.text, *span)) if len(span) == 2 else []
-    return (
-        spot.text[: found[0].start()] + right + spot.text[found[0].end() :] if len(found) == 1 else spot.text
-    )
+    lines, word = lines_of(spot.text), rf"\b{wrong}\b"
+    if len(meant := _holding(spot, lines, word)) != 1:
+        return spot.text
+    lines[meant[0]], count = re.subn(word, right, lines[meant[0]])
+    return "".join(lines) if count == 1 else spot.text

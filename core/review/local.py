@@ -53,21 +53,15 @@ async def find_repository(folder: Path) -> Worktree | None:
 
 
 async def config_of(repository: Worktree, diff: str) -> GateConfig:
-    """The default branch's. Where that has none, one that is neither committed nor under review will do."""
+    """The default branch's, or else the checkout's. The work under review cannot name its own owner."""
     refs = (await ask(repository, *GIT, "for-each-ref", "--format=%(refname)", *_DEFAULT_BRANCHES)).split()
-    default = next((ref for ref in _DEFAULT_BRANCHES if ref in refs), None)
-    if default and (text := await ask(repository, *GIT, "cat-file", "blob", f"{default}:{CONFIG}")):
-        return await asyncio.to_thread(read_config, text.encode())
-    file = await asyncio.to_thread(plain_file, repository.root, CONFIG)
-    if file and CONFIG not in read_diff(diff) and not await ask(repository, *GIT, "ls-files", CONFIG):
-        return await asyncio.to_thread(lambda: read_config(file.read_bytes()))
-    if file:
-        raise IgnoredConfigError(f"{CONFIG} is ignored until it is on the default branch.")
-    return GateConfig()
-
-
-class IgnoredConfigError(WatchbillError):
-    """The only settings are those of the work under review."""
+    for ref in filter(refs.__contains__, _DEFAULT_BRANCHES):
+        if text := await ask(repository, *GIT, "cat-file", "blob", f"{ref}:{CONFIG}"):
+            return await asyncio.to_thread(read_config, text.encode())
+    if not (file := await asyncio.to_thread(plain_file, repository.root, CONFIG)):
+        return GateConfig()
+    config = await asyncio.to_thread(lambda: read_config(file.read_bytes()))
+    return GateConfig(test=config.test) if CONFIG in read_diff(diff) else config
 
 
 async def mend_checkout(

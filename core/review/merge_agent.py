@@ -50,7 +50,8 @@ async def mend(
         if path := await asyncio.to_thread(plain_file, tree.root, name):
             here = [chore for chore in chores if chore.finding.file == name]
             before = await asyncio.to_thread(path.read_bytes)
-            done |= await _mend_file(tree, path, before, here, diffs.get(name, FileDiff()))
+            change = diffs.get(name, FileDiff()) if diffs else None
+            done |= await _mend_file(tree, path, before, here, change)
             if (after := await asyncio.to_thread(path.read_bytes)) != before:
                 changes[name] = Change(before, after)
     if not changes:
@@ -68,7 +69,7 @@ async def mend(
 
 
 async def _mend_file(
-    tree: Worktree, path: Path, content: bytes, chores: Sequence[Chore], change: FileDiff
+    tree: Worktree, path: Path, content: bytes, chores: Sequence[Chore], change: FileDiff | None
 ) -> dict[Chore, str]:
     try:
         text = content.decode()

@@ -16,6 +16,8 @@ from core.review.findings import EVERY_FILE, Finding, Severity, failed_reviewer
 MAX_BYTES = 20_000_000
 MAX_FINDINGS = 10_000
 _FAULTS_SHOWN = 10
+_NO_LINE = ("", "*", "-", "-1", "n/a", "none", "null")
+_LINES = re.compile(r"(?i)(?:l|lines? )?([0-9]+)(?: ?[-–,:] ?l?[0-9]+)*")
 _SHAPE = "{task_id, wave_reports: [{role, findings: [{file, line, problem, required_fix, severity}]}], diff, context}"
 
 
@@ -30,7 +32,9 @@ class Query:
 def _line(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("it should be a line's number, or null")
-    return (value.strip() or None) if isinstance(value, str) else value
+    if str(value).strip().lower() in _NO_LINE:
+        return None
+    return first[1] if isinstance(value, str) and (first := _LINES.fullmatch(value.strip())) else value
 
 
 def _severity(value: object) -> object:

@@ -9,6 +9,10 @@ from operator import eq
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 STUB = "TODO: document."
+_SCRIPTS = (".js", ".jsx", ".mjs", ".ts", ".tsx")
+_GO_IMPORT = re.compile(r'\s+(?:[\w.]+ )?"([^"]+)"(?: *//.*)?\r?\n')
+# One that binds no name is there for its effect, and keeps its place.
+_SCRIPT_IMPORT = re.compile(r"""import [\w$*{}, ]+ from ['"]([^'"]+)['"];?(?: *//.*)?\r?\n""")
 
 
 def is_python(path: str) -> bool:
@@ -26,6 +30,24 @@ def line_starts(text: str) -> list[int]:
 
 def newline_of(text: str) -> str:
     return "\r\n" if "\r\n" in text else "\n"
+
+
+def import_runs(path: str, lines: Sequence[str]) -> list[dict[int, str]]:
+    """Of Go and JavaScript: neighbouring imports of one line each, as the module at each line's index."""
+    is_go = path.endswith(".go")
+    if not is_go and not path.endswith(_SCRIPTS):
+        return []
+    runs: list[dict[int, str]] = [{}]
+    in_block = False
+    for index, line in enumerate(lines):
+        if "`" in line and not line.lstrip().startswith(("//", "*")):
+            break  # What follows may be inside a string.
+        in_block = line.startswith("import (") or (in_block and not line.startswith(")"))
+        if (in_block or not is_go) and (found := (_GO_IMPORT if is_go else _SCRIPT_IMPORT).fullmatch(line)):
+            runs[-1][index] = found[1]
+        elif runs[-1]:
+            runs.append({})
+    return [run for run in runs if run]
 
 
 def parse(text: str) -> ast.Module:

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import product
 
 from core.review.findings import FixType, Remark
 
 _LONGEST = 2000
+_MOST_QUOTES = 10
 _QUOTED = r"""(?<!\w)(?:"[^"\n]+"|'[^'\n]+'|`[^`\n]+`|“[^”\n]+”|‘[^’\n]+’)"""
 _IDENTIFIER = r"\b\w+(?:_\w+|\(\)|\.py\b)"
 _NAMED = rf"({_QUOTED}|\b[^\W\d_]+\b)"
@@ -15,8 +17,10 @@ _WRONG_TO_RIGHT = re.compile(
     rf"(?={_NAMED}\s*(?:-+>|→|=>|\b(?:to|with|by|as|into|should (?:be|read))\b)\s*{_NAMED})"
 )
 _RIGHT_FOR_WRONG = re.compile(rf"(?={_NAMED},?\s+(?:instead of|rather than|not)\s+{_NAMED})")
+_RIGHT_ALONE = re.compile(r"(?i)(?:^|\b(?:spell\w*|spelt|be|read|to|use|write|with)\b:?\s+)([^\W\d_]+)\W*$")
 _WORD = re.compile(r"[^\W\d_]+")
 _NEGATIONS = ("a", "un", "in", "im", "il", "ir", "de", "re")
+_DENIALS = frozenset({"no", "not", "nor", "none", "never"})
 
 # A finding that asks for more than tidying must stay in sight, even if its line could be tidied.
 _MORE_THAN_TIDYING = re.compile(
@@ -24,6 +28,18 @@ _MORE_THAN_TIDYING = re.compile(
     r"|saniti[sz]|circular|side.effect|user input|also\b|maybe|perhaps|not sure|unclear|ambiguous)"
     r"|\b(chang|alter)\w* (the |its )?behaviou?r"
 )
+_CLAUSE_END = re.compile(r"[.;,](?:\s|$)|\n|\b(?:and|then|plus)\b")
+_ORDERS = re.compile(
+    r"\s*(add|set|change|make|return|handle|check|wrap|replace|call|raise|catch|guard|convert|extract|remove"
+    r"|delete|drop|use|switch|pass|accept|escape|skip|disable|increase|lower)\b"
+)
+_OF_TIDYING = re.compile(
+    r"spac|blank|line|trailing|\btabs?\b|import|sort|order|alphabet|\bdoc|stub|summary|description|typo|spell"
+    r"|prefix|\bf\b|semicolon|paren|not in|object|(raw|plain|regular|normal) string|backslash"
+    r"|lint|ruff|black|format|pep"
+    r"|\b(it|them|this|that|ones?|extras?|two|pass)$|^(remove|delete|drop)( (it|them)\b| \w+$|$)"
+)
+_WHAT_TO_DOCUMENT = re.compile(r"\b(describ|explain|documenting|covering|that (says|documents)).*")
 _REASSURANCE = re.compile(r"\b(no|not|without|never)( \w+){0,3} (logic|behaviou?r)\b")
 _TYPO = re.compile(r"\btypo|\b(mis)?-?spell?(t|ed|ing)\b")
 _WORDINGS: dict[FixType, str] = {
@@ -31,9 +47,11 @@ _WORDINGS: dict[FixType, str] = {
     r"|\b(trailing|extra|missing|multiple|stray) (spaces?|tabs?|blanks?)\b|\bspac(es?|ing) (around|after|before)"
     r"|\b(e[23]\d\d|w29\d|w391)\b",
     "import-order": r"\bimports?\b.{0,40}(\b(un-?)?(sort|order)|alphabeti)|\bisort\b|\bi001\b"
-    r"|\b(un-?|re-?)?(sort|order|organi[sz]|alphabeti)\w*( \w+){0,3} imports?\b",
+    r"|\b(un-?|re-?)?(sort|order|organi[sz]|alphabeti)\w*( \w+){0,3} imports?\b"
+    r"|\bimport(s|ed)?\b.{0,30}\b(comes?|be|placed|listed|is|are)? ?(before|after|above|below) ''",
     "docstring-stub": r"\b(missing|no|lacks?|lacking|without|add|needs?)\b.{0,30}\bdoc.?string|\bd10[2357]\b"
-    r"|\bdoc.?string\b.{0,20}\b(missing|absent|stub)|\bundocumented\b",
+    r"|\bdoc.?string\b.{0,20}\b(missing|absent|stub)|\bundocumented\b"
+    r"|\b(function|method)\b.{0,30}\b(lacks|no|missing|not) document",
 }
 _RULES = {
     "F401": r"\bunused\b.{0,30}\bimport|\bimport.{0,60}\b(unused|(never|not) used)",
@@ -62,12 +80,14 @@ def wishes(remark: Remark) -> list[Wish]:
     text = f"{remark.problem}\n{remark.required_fix}"
     if len(text) > _LONGEST:
         return []
-    prose = re.sub(rf"{_QUOTED}|{_IDENTIFIER}", "''", text).lower()
+    prose = _prose(text)
     if _MORE_THAN_TIDYING.search(_REASSURANCE.sub("", prose)):
         return []
     if _TYPO.search(prose):
         pairs = _corrections(remark)
-        return [Wish("typo", *pairs)] if len(pairs) == 1 else []
+        return [Wish("typo", *pairs)] if len(pairs) == 1 and not _orders_more(remark, after=1) else []
+    if _orders_more(remark):
+        return []
     found = [Wish(kind) for kind, wording in _WORDINGS.items() if re.search(wording, prose)]
     rules = _CODE.findall(text) or [rule for rule, words in _RULES.items() if re.search(words, text.lower())]
     if rules or (not found and re.search(r"\b(lint|ruff|flake8|pyflakes)", prose)):
@@ -75,15 +95,33 @@ def wishes(remark: Remark) -> list[Wish]:
     return found
 
 
+def _prose(text: str) -> str:
+    return re.sub(rf"{_QUOTED}|{_IDENTIFIER}", "''", text).lower()
+
+
+def _orders_more(remark: Remark, after: int = 0) -> bool:
+    """Whether a clause of the cure orders something that is not tidying. The first may name its object."""
+    cure = _WHAT_TO_DOCUMENT.sub("", _prose(remark.required_fix))
+    clauses = [clause.strip() for clause in _CLAUSE_END.split(cure)]
+    return any(
+        _ORDERS.match(clause) and not _OF_TIDYING.search(clause) and (number or "''" not in clause)
+        for number, clause in enumerate(clauses[after:], after)
+    )
+
+
 def _corrections(remark: Remark) -> set[tuple[str, str]]:
-    named = _WRONG_TO_RIGHT.findall(remark.required_fix)
-    named += [pair[::-1] for pair in _RIGHT_FOR_WRONG.findall(remark.required_fix)]
-    if not any(is_slip(*pair) for pair in _differences(named)):
-        quoted = re.findall(_QUOTED, remark.required_fix)
-        named = [tuple(quoted)] if len(quoted) == 2 else []
-    return {
-        pair for pair in _differences(named) if is_slip(*pair) and pair[0] in _WORD.findall(remark.problem)
-    }
+    """`problem` must name the wrong word, and `required_fix` the right one. The plainest wording counts."""
+    cure, words = remark.required_fix, _WORD.findall(remark.problem)
+    quoted = re.findall(_QUOTED, cure)[:_MOST_QUOTES]
+    wrongs = re.findall(_QUOTED, remark.problem)[:_MOST_QUOTES] or words
+    for named in (
+        _WRONG_TO_RIGHT.findall(cure) + [pair[::-1] for pair in _RIGHT_FOR_WRONG.findall(cure)],
+        [quoted] if len(quoted) == 2 else re.findall(r"\bs/(\w+)/(\w+)", cure),
+        list(product(wrongs, quoted or _RIGHT_ALONE.findall(cure))),
+    ):
+        if slips := {pair for pair in _differences(named) if is_slip(*pair)}:
+            return {pair for pair in slips if pair[0] in words}
+    return set()
 
 
 def _differences(named: Sequence[Sequence[str]]) -> Iterator[tuple[str, str]]:
@@ -97,5 +135,6 @@ def is_slip(wrong: str, right: str) -> bool:
     """Whether two words are close enough to be one word, mistyped."""
     shorter, longer = sorted((wrong.lower(), right.lower()), key=len)
     is_opposite = any(longer == prefix + shorter for prefix in _NEGATIONS)
+    is_opposite |= bool(_DENIALS & {shorter, longer}) and sorted(shorter) != sorted(longer)
     is_close = len(longer) - len(shorter) <= 2 and SequenceMatcher(None, shorter, longer).ratio() > 0.65
     return wrong != right and is_close and not is_opposite

@@ -92,10 +92,10 @@ async def test_one_fix_of_each_kind_reaches_the_checkout_beside_uncommitted_work
     )
 
 
-async def test_fixes_that_break_the_tests_are_undone_and_remembered_as_important(bot, repository):
+async def test_fixes_that_break_the_tests_are_undone_and_remembered_as_important(install, repository):
     commit(repository, {".watchbill.yaml": "owner: slack:U0ALICE\ntest: 'true'\n"})
     for _ in range(2):
-        verdict, _ = await gate(bot, repository, [ONE_OF_EACH[2], BREAKS_THE_TESTS])
+        verdict, _ = await gate(install, repository, [ONE_OF_EACH[2], BREAKS_THE_TESTS])
     assert (verdict["auto_fixed"], verdict["block_push"], git(repository, "status", "-s")) == ([], False, b"")
     assert [(f["file"], f["severity"]) for f in verdict["findings"]] == [
         ("app.py", "Important"),
@@ -104,14 +104,12 @@ async def test_fixes_that_break_the_tests_are_undone_and_remembered_as_important
     assert all(
         words in verdict["hitl_summary"] for words in ("slack:U0BOB", "legacy.py:2", "`sh check.sh` failed")
     )
-    assert len(await bot.rows("SELECT FROM facts")) == 2
-
-    await bot.start()
-    assert "legacy.py:2" in bot.texts(await bot.ask("/memory list"))[0]
-    await bot.rows("INSERT INTO channels VALUES ('slack:C0SHARED', 'slack:T', NULL, 'shared', now())")
-    assert not await bot.rows(
-        "SELECT FROM facts WHERE audience IN (SELECT audiences_visible_in('slack:C0SHARED'))"
-    )
+    visible = "SELECT FROM facts WHERE audience IN (SELECT audiences_visible_in(%(kind)s))"
+    for kind, count in (("public", 2), ("shared", 0)):
+        await install.rows(
+            "INSERT INTO channels VALUES (%(kind)s, 'slack:T', NULL, %(kind)s, now())", kind=kind
+        )
+        assert len(await install.rows(visible, kind=kind)) == count
 
 
 async def test_untested_fixes_say_so_and_a_verdict_outlasts_its_database(install, tmp_path):
@@ -129,7 +127,8 @@ async def test_untested_fixes_say_so_and_a_verdict_outlasts_its_database(install
 async def test_an_edit_during_the_tests_is_kept_and_an_ended_gate_leaves_no_worktree(install, tmp_path):
     began, go = tmp_path / "began", tmp_path / "go"
     test = f"test: touch {began}; until [ -e {go} ]; do sleep 0.02; done; echo >> {tmp_path}/shop/app.py"
-    repository = make_repository(tmp_path / "shop", {".watchbill.yaml": test})
+    repository = make_repository(tmp_path / "shop", {})
+    commit(repository, {".watchbill.yaml": test})  # The default branch has none, so the checkout's counts.
     process = await install.launch("merge-gate", "--repo", "shop", "--query", query(a=[ONE_OF_EACH[2]]))
     await until(began.exists)
     process.signal(signal.SIGTERM)

@@ -128,6 +128,18 @@ FIXED = [
     ("a.py", 'x = f"We recieve {n}."\n', 1, TYPO, 'x = f"We receive {n}."\n'),
     ("a.py", 'print("Helo")\n', 1, ("Helo is misspelled", "Write Hello instead of Helo"), 'print("Hello")\n'),
     ("a.js", 'alert("We recieve it");\n', 1, TYPO, 'alert("We receive it");\n'),
+    ("a.js", "log(`We recieve ${n}`);\n", 2, TYPO, "log(`We receive ${n}`);\n"),
+    ("a.py", "x = 1\ny = 2 \n", "L1-2", TRAILING, "x = 1\ny = 2\n"),
+    ("a.yml", "a: 1 \r\n", "n/a", TRAILING, "a: 1\r\n"),
+    ("a.md", "# A\nB\n", 1, ("Cramped", "Add a blank line after the heading"), "# A\n\nB\n"),
+    ("a.go", 'import (\n\t"os"\n\t"io"\n\n\t"a/b"\n)\n', 1, SORT, 'import (\n\t"io"\n\t"os"\n\n\t"a/b"\n)\n'),
+    (
+        "a.ts",
+        "import a from './a';\nimport b from 'b';\n",
+        2,
+        SORT,
+        "import b from 'b';\nimport a from './a';\n",
+    ),
 ]
 LEFT = [
     ("a.py", 'x = """a \nb"""\n', 1, TRAILING),
@@ -139,6 +151,9 @@ LEFT = [
     ("a.js", "x = `a \nb`;\n", 1, TRAILING),
     ("a.md", "one  \ntwo\n", 1, TRAILING),
     ("a.yaml", "a: |\n  b \n", 2, TRAILING),
+    ("a.js", "import c from 'c';\nimport 'b';\nimport a from 'a';\n", 1, SORT),
+    ("a.js", "x = `\nimport b from 'b';\nimport a from 'a';\n`;\n", 2, SORT),
+    ("a.py", 'print("It is now safe")\n', 1, ("Typo: 'now'", "Change 'now' to 'not'")),
     ("Makefile", "A = b \n", 1, TRAILING),
     ("a.py", "import re\n", 1, UNUSED),
     ("__init__.py", "import os\n", 1, UNUSED),
@@ -185,6 +200,14 @@ async def test_only_harmless_fixes_are_made(tmp_path, name, text, line, words, r
     work = await mend(worktree_at(tmp_path), findings, plan(findings, ""), ADDS_F, "true")
     assert (tmp_path / name).read_bytes().decode() == (result or text)
     assert (len(work.verdict.auto_fixed), len(work.verdict.findings)) == ((1, 0) if result else (0, 1))
+
+
+@pytest.mark.parametrize(("problem", "fixes"), [("New function without a docstring", 1), (STUB[0], 0)])
+async def test_without_a_diff_a_function_is_new_if_the_reviewer_says_so(tmp_path, problem, fixes):
+    (tmp_path / "a.py").write_text("def f():\n    pass\n")
+    findings = merged(a=[finding("a.py", 1, problem)])
+    work = await mend(worktree_at(tmp_path), findings, plan(findings, ""), "", None)
+    assert len(work.verdict.auto_fixed) == fixes
 
 
 async def test_a_fix_does_not_swallow_another_remark_on_its_line(tmp_path):
@@ -305,6 +328,20 @@ def test_a_broken_config_is_reported_with_its_line():
         ('Typo in the validation message: "recieved"', "Fix typo: recieved -> received", "typo"),
         ("Misspelled word 'teh'", "'teh' should be spelled 'the'", "typo"),
         ("Typo in 'File not fuond'", "Replace 'File not fuond' with 'File not found'", "typo"),
+        ('"recieve" is misspelled', 'Use "receive"', "typo"),
+        ("The user's message has a typo: recieve", "It's spelled receive.", "typo"),
+        ("typo `recieve`", "s/recieve/receive/", "typo"),
+        ("`sys` is imported before `os`", "Move `import os` up", "import-order"),
+        (
+            "Public function lacks documentation",
+            "Add a docstring describing it and return values",
+            "docstring-stub",
+        ),
+        ("Trailing whitespace", "Remove it to keep diffs clean.", "whitespace"),
+        ("Typo in the messages", "Fix the message", None),
+        ("Typo: 'teh'", "Change 'teh' to 'the', and raise an error", None),
+        ("Trailing whitespace", "Strip it and set `x = 2`", None),
+        ("Whitespace", "Add a timeout parameter", None),
         ("Off-by-one in the loop", "Use <=", None),
         ("The docstring is wrong", "Say what it returns", None),
         ("Unused parameter", "Remove it from the signature (lint)", None),
