@@ -1,18 +1,77 @@
 """Writes the documents that come from the code: `python -m tests.docs.generate`."""
 
+import asyncio
 import json
+import re
+from dataclasses import replace
+from types import SimpleNamespace
+
+import click
 
 from bot.cli import main
+from bot.network import NETWORK_VARIABLES
 from bot.settings import Settings, variable_name
-from bot.wiring import built_in_commands
+from bot.wiring import offline_registry, plugins
+from core.review.config import CONFIG, GateConfig
+from core.telemetry.metrics import Metrics
+from core.triggers.checks import sources_of
+from core.workspaces import Agent, Workspaces, bundled_root
+from core.workspaces.sections.teams import Teams
 from core.workspaces.templates import SCHEMAS, schema_text
 from tests.harness import ROOT
+
+OPENING = """# Reference
+
+Generated from the code by `python -m tests.docs.generate`. The chart's values are in
+[values.yaml](../helm/values.yaml). [Hooks](tools/hooks.md) and [skills](automation/skills.md) have their own pages.
+
+## What stays
+
+These keep working from release to release:
+
+- all that this page lists: the command line, chat commands, variables, HTTP routes, metrics, tools' names and groups,
+  and the keys of files, those of hooks and skills too;
+- the Python [names in `core.plugins`](plugins.md#public-names);
+- stored data and backups, which every later release [migrates and restores](deployment/operations.md).
+
+Everything else is internal and may change, such as every other module, the database's tables, prompts, and the
+wording of messages and logs."""
+
+# The code has no words for these. A route, variable or tool that is missing here fails the generation.
+ROUTES = {
+    "/healthz": "Answers while the process lives.",
+    "/readyz": "503 while PostgreSQL or a gateway's socket is down.",
+    "/metrics": "The [metrics](#metrics), with no password.",
+    "/slack/events": "[Slack's events](slack.md#socket-mode-or-http), if `SLACK_SIGNING_SECRET` is set.",
+    "/webhooks/{workspace}/{trigger}": "Fires a [trigger](automation/triggers.md#webhooks).",
+    "/pages/{token}": "A [published page](plugins.md#pages).",
+    "/mcp/sign-in/{ticket}": "Begins [signing in](tools/mcp.md#signing-in) to an MCP server.",
+    "/mcp/callback/{issuer}": "Where the provider sends the browser back to.",
+}
+NETWORK = {
+    "HTTPS_PROXY": "The [proxy](deployment/operations.md#a-proxy-and-a-private-authority) for `https://` addresses.",
+    "HTTP_PROXY": "The proxy for `http://` addresses.",
+    "NO_PROXY": "Domains, addresses and networks to reach directly.",
+    "SSL_CERT_DIR": "A folder of authorities to trust, in OpenSSL's layout.",
+    "SSL_CERT_FILE": "A PEM file of every authority to trust. Unset: the system's.",
+}
+IMPLICIT_TOOLS = {
+    "load_skill": "Where the workspace has [skills](automation/skills.md).",
+    "load_tools": "When it has a deferred group, such as an MCP server's.",
+    "run_in_background": "When one of its tools may be a [background task](automation/delegation.md#background-tasks).",
+    "update_plan": "With `planning: true`, or in a thread that has a [plan](automation/plans.md#plans).",
+    "update_todos": "As a sub-agent with tools.",
+}
 
 
 def table(title, columns, rows):
     lines = [columns, ["---"] * len(columns), *rows]
     cells = [" | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in line) for line in lines]
     return "\n".join([f"## {title}\n", *(f"| {line} |" for line in cells)])
+
+
+def by_name(rows):
+    return sorted(rows, key=lambda row: row[0].strip("`"))
 
 
 def shown(default):
@@ -36,39 +95,102 @@ def keys(schema, node=None, prefix="", seen=None):
         default = "required" if name in node.get("required", ()) else shown(child.get("default"))
         yield [f"`{prefix}{name}`", default, child.get("description") or target.get("description", "")]
         yield from keys(schema, child, f"{prefix}{name}.", seen)
-    for field, step in (("items", "[]."), ("additionalProperties", ".NAME.")):
-        if isinstance(node.get(field), dict):
-            yield from keys(schema, node[field], prefix.removesuffix(".") + step, seen)
+    named = [node.get("additionalProperties"), *node.get("patternProperties", {}).values()]
+    for child, step in ((node.get("items"), "[]."), *((child, ".NAME.") for child in named)):
+        if isinstance(child, dict):
+            yield from keys(schema, child, prefix.removesuffix(".") + step, seen)
 
 
-def reference():
+def command_line(context):
+    """A row for each command, and under it one for each option."""
+    command = context.command
+    usage = [piece for piece in command.collect_usage_pieces(context) if piece != "[OPTIONS]"]
+    yield [f"`{' '.join([context.command_path, *usage])}`", "", command.help.partition("\n\n")[0]]
+    for option in command.params:
+        if isinstance(option, click.Option) and (record := option.get_help_record(context)):
+            yield ["", f"`{record[0]}`", record[1]]
+    for name, child in sorted(getattr(command, "commands", {}).items()):
+        yield from command_line(click.Context(child, context, name))
+
+
+def routes(registry):
+    """The server's own and Slack's exist only in a running process, so they are read from the source."""
+    found = {route.path: route.method for route in registry.routes}
+    for path in (path for package in ("bot", "adapters") for path in (ROOT / package).rglob("*.py")):
+        found |= {url: verb.upper() for verb, url in re.findall(r'web\.(\w+)\("(/[^"]*)"', path.read_text())}
+    assert found.keys() == ROUTES.keys()
+    return [[f"`{found[path]} {path}`", meaning] for path, meaning in ROUTES.items()]
+
+
+def metrics():
+    served = Metrics(None, (), ())
+    served.watch(SimpleNamespace(slots_in_use=0), 0)
+    served._read = [[], []]
+    for collector in served._registry._collector_to_names:
+        for family in collector.collect():
+            labels = getattr(collector, "_labelnames", None) or getattr(family, "_labelnames", ())
+            name = family.name + "_total" * (family.type == "counter")
+            if name.startswith("watchbill_"):
+                yield [f"`{name}`", family.type, ", ".join(labels), family.documentation]
+
+
+async def tools(registry, workspace):
+    thread = SimpleNamespace(workspace=workspace, run=SimpleNamespace(kind="turn"))
+    agent = Agent(name="any", system_prompt="Any.", tools=["*"])
+    offered = await registry.tools_for(thread, None, agent)
+    assert registry.sourced_tools.keys() <= {tool.name for tool in offered}
+    return [
+        [f"`{tool.name}`", shown(tool.group), tool.effect, re.split(r"(?<=\.)\s", tool.description)[0]]
+        for tool in sorted(offered, key=lambda tool: (tool.group, tool.name))
+    ]
+
+
+async def reference():
+    settings = Settings(_env_file=None, searxng_url="http://localhost")
+    workspaces = Workspaces(bundled_root(), None, None, plugins.loader(settings, offline_registry))
+    workspaces.load()
+    registry, workspace = offline_registry(settings, workspaces), workspaces.default
+    workspace = replace(
+        workspace, config=workspace.config.model_copy(update={"teams": Teams(channel="slack:C0")})
+    )
     variables = [
         [f"`{variable_name(name)}`", "" if field.default_factory else shown(field.default), field.description]
-        for name, field in sorted(Settings.model_fields.items(), key=lambda item: variable_name(item[0]))
+        for name, field in Settings.model_fields.items()
     ]
-    cli = [
-        [f"`{name}`", command.help.partition("\n\n")[0]] for name, command in sorted(main.commands.items())
-    ]
-    chat = [
-        [f"`{f'/{c.name} {c.usage}'.strip()}`", c.summary]
-        for c in built_in_commands(Settings(_env_file=None))
-    ]
+    variables += [[f"`{name}`", "", NETWORK[name]] for name in NETWORK_VARIABLES if name.isupper()]
+    commands = [*registry.commands, *(c for source in registry.commands.sources for c in source(workspace))]
+    chat = by_name([f"`{f'/{c.name} {c.usage}'.strip()}`", c.summary] for c in commands)
+    sources = await sources_of(registry, workspace)
+    schemas = {kind: json.loads(schema_text(kind)) for kind in SCHEMAS}
+    schemas |= {
+        f"a trigger's {name}": source.settings.model_json_schema() for name, source in sources.items()
+    }
+    schemas[f"a repository's {CONFIG}"] = GateConfig.model_json_schema()
     sections = [
-        "# Reference\n\nGenerated from the code by `python -m tests.docs.generate`.",
-        table("Command line", ["`watchbill …`", "Does"], cli),
-        table("Chat commands", ["Command", "Does"], chat),
-        table("Variables", ["In the environment or `.env`", "Default", "Meaning"], variables),
-        *(
-            table(f"Keys: {kind}", ["Key", "Default", "Meaning"], keys(json.loads(schema_text(kind))))
-            for kind in SCHEMAS
+        OPENING,
+        table(
+            "Command line",
+            ["Command", "Option", "Does"],
+            command_line(click.Context(main, None, "watchbill")),
         ),
+        table("Chat commands", ["Command", "Does"], chat),
+        table("Variables", ["In the environment or `.env`", "Default", "Meaning"], by_name(variables)),
+        table("HTTP routes", ["On `WATCHBILL_PORT`", "Does"], routes(registry)),
+        table("Metrics", ["Name", "Type", "Labels", "Meaning"], by_name(metrics())),
+        table("Tools", ["Tool", "Group", "To the gate", "Does"], await tools(registry, workspace)),
+        table(
+            "Tools that need no naming",
+            ["Tool", "An agent has it"],
+            [[f"`{name}`", IMPLICIT_TOOLS[name]] for name in sorted(plugins._IMPLICIT_TOOLS)],
+        ),
+        *(table(f"Keys: {kind}", ["Key", "Default", "Meaning"], keys(it)) for kind, it in schemas.items()),
     ]
     return "\n\n".join(sections) + "\n"
 
 
 def documents():
     schemas = {ROOT / "docs/schemas" / f"{kind}.json": schema_text(kind) for kind in SCHEMAS}
-    return {ROOT / "docs/reference.md": reference(), **schemas}
+    return {ROOT / "docs/reference.md": asyncio.run(reference()), **schemas}
 
 
 if __name__ == "__main__":

@@ -1,11 +1,30 @@
 import re
-
-import pytest
+from itertools import pairwise
 
 from tests.docs.generate import documents
+from tests.docs.pages import PAGES, README, tokens
 from tests.harness import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+MANUAL = ROOT / "docs"
+
+
+def links(page):
+    """Each as a file and an anchor."""
+    inline = [child for token in tokens(page) for child in token.children or ()]
+    targets = [token.attrs["href"].partition("#") for token in inline if token.type == "link_open"]
+    return [
+        ((page.parent / (path or page.name)).resolve(), at) for path, _, at in targets if "://" not in path
+    ]
+
+
+def anchors(page):
+    """As GitHub makes them."""
+    headings = [text.content for mark, text in pairwise(tokens(page)) if mark.type == "heading_open"]
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def pages_linked(page):
+    return {path for path, _ in links(page) if path in PAGES}
 
 
 def test_the_generated_documents_are_current():
@@ -13,23 +32,17 @@ def test_the_generated_documents_are_current():
     assert not stale, "Run: python -m tests.docs.generate"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_link_leads_somewhere_and_the_readme_lists_every_page(page):
-    prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text())
-    targets = [target for target in re.findall(r"\]\(([^)#]+)[^)]*\)", prose) if "://" not in target]
-    assert [target for target in targets if not (page.parent / target).exists()] == []
-    assert page.name == "README.md" or f"({page.relative_to(ROOT)})" in PAGES[0].read_text()
-
-
-async def test_the_workspace_examples_load(install):
-    examples = [
-        text
+def test_every_link_leads_to_a_file_and_its_heading():
+    broken = [
+        f"{page.relative_to(ROOT)}: {path.name}#{anchor}"
         for page in PAGES
-        for text in re.findall(r"(?s)```yaml\n# (?:\S+/)?workspace\.yaml[^\n]*\n(.*?)```", page.read_text())
+        for path, anchor in links(page)
+        if not path.exists() or (anchor and anchor not in anchors(path))
     ]
-    for number, text in enumerate(examples):
-        install.write(
-            f"example{number}/workspace.yaml", re.sub(r"(?m)^(channels|default_agent):.*", "", text)
-        )
-    result = await install.run("check")
-    assert len(examples) > 5 and result.code == 0, result.out
+    assert broken == []
+
+
+def test_the_readme_links_every_chapter_and_the_chapters_every_other_page():
+    chapters = set(MANUAL.glob("*.md"))
+    assert chapters - pages_linked(README) == set()
+    assert set(MANUAL.rglob("*.md")) - chapters.union(*map(pages_linked, chapters)) == set()

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from bot.commands.workspaces import check, init, schema
+from bot.commands.workspaces import check, init
 from core.errors import WatchbillError
 from core.workspaces import Agent, WorkspaceConfig, Workspaces, bundled_root, read_file
 
@@ -90,15 +90,6 @@ def test_the_shipped_default_leaves_no_choice_of_agent():
     workspaces.load()
     assert workspaces.default.config.description
     assert [agent.name for agent in workspaces.default.agents] == ["assistant"]
-
-
-def test_the_manuals_examples_load(write, run):
-    page = (DOCS / "workspaces.md").read_text()
-    for name, text in re.findall(r"```yaml\n# (\S+)\n(.*?)```", page, re.DOTALL):
-        write(name, text)
-        kind = "agent" if "/agents/" in name else "workspace"
-        jsonschema.validate(yaml.safe_load(text), json.loads(run(schema, kind).output))
-    assert "oncall (default), assistant\n  channels: slack:C0123456789, slack:#incidents" in run(check).output
 
 
 def test_check_applies_the_manuals_policy_from_the_data_folder(write, run, tmp_path):

@@ -1,0 +1,15 @@
+"""The project's Markdown, as a reader's browser would parse it."""
+
+from functools import cache
+
+from markdown_it import MarkdownIt
+
+from tests.harness import ROOT
+
+README = ROOT / "README.md"
+PAGES = [README, *sorted((ROOT / "docs").rglob("*.md")), *sorted((ROOT / "examples").rglob("README.md"))]
+
+
+@cache
+def tokens(page):
+    return MarkdownIt("commonmark").enable("table").parse(page.read_text())
