@@ -10,7 +10,8 @@ from operator import eq
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 STUB = "TODO: document."
 _SCRIPTS = (".js", ".jsx", ".mjs", ".ts", ".tsx")
-_GO_IMPORT = re.compile(r'\s+(?:[\w.]+ )?"([^"]+)"(?: *//.*)?\r?\n')
+_GO_IMPORT = re.compile(r'\s+(?:[\w.]+ )?"(?!C")([^"]+)"(?: *//.*)?\r?\n')
+_FOR_THE_NEXT_LINE = re.compile(r"next-line|@ts-|-ignore\b|nolint")
 # One that binds no name is there for its effect, and keeps its place.
 _SCRIPT_IMPORT = re.compile(r"""import [\w$*{}, ]+ from ['"]([^'"]+)['"];?(?: *//.*)?\r?\n""")
 
@@ -43,7 +44,9 @@ def import_runs(path: str, lines: Sequence[str]) -> list[dict[int, str]]:
         if "`" in line and not line.lstrip().startswith(("//", "*")):
             break  # What follows may be inside a string.
         in_block = line.startswith("import (") or (in_block and not line.startswith(")"))
-        if (in_block or not is_go) and (found := (_GO_IMPORT if is_go else _SCRIPT_IMPORT).fullmatch(line)):
+        found = (_GO_IMPORT if is_go else _SCRIPT_IMPORT).fullmatch(line)
+        is_pinned = index and _FOR_THE_NEXT_LINE.search(lines[index - 1])
+        if found and (in_block or not is_go) and not is_pinned:
             runs[-1][index] = found[1]
         elif runs[-1]:
             runs.append({})

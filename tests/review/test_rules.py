@@ -154,6 +154,7 @@ LEFT = [
     ("a.js", "import c from 'c';\nimport 'b';\nimport a from 'a';\n", 1, SORT),
     ("a.js", "x = `\nimport b from 'b';\nimport a from 'a';\n`;\n", 2, SORT),
     ("a.py", 'print("It is now safe")\n', 1, ("Typo: 'now'", "Change 'now' to 'not'")),
+    ("a.ts", "// @ts-expect-error\nimport b from 'b';\nimport a from 'a';\n", 2, SORT),
     ("Makefile", "A = b \n", 1, TRAILING),
     ("a.py", "import re\n", 1, UNUSED),
     ("__init__.py", "import os\n", 1, UNUSED),
