@@ -184,7 +184,7 @@ class Registry:
         self.tools.append(tool)
 
     def add_tool_source(self, source: ToolSource, groups: Mapping[str, str] | None = None) -> None:
-        """With `groups`, by tool, a workspace can turn them off and no plugin can take their names."""
+        """With `groups`, by tool, a workspace can turn them off."""
         self.tool_sources.append(source)
         self.sourced_tools.update(groups or {})
 
@@ -209,5 +209,7 @@ class Registry:
             *self.tools,
             *[t for source in self.tool_sources for t in await source(thread, person, agent)],
         ]
-        workspace = thread.workspace
+        return self.kept_in(thread.workspace, tools)
+
+    def kept_in(self, workspace: Workspace, tools: Iterable[Tool]) -> list[Tool]:
         return [tool for tool in tools if all(has(workspace, tool) for has in self.tool_filters)]

@@ -48,7 +48,7 @@ class Engine:
             [t for t in offered if allowed is None or t.name in allowed], occasion.agent, loaded
         )
         for source in self.registry.implicit_tools:
-            toolbox.add(source(occasion, toolbox))
+            toolbox.add(self.registry.kept_in(occasion.thread.workspace, source(occasion, toolbox)))
         return toolbox
 
 

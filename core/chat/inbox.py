@@ -31,7 +31,7 @@ DASHBOARD = "dashboard"
 class Commands(Protocol):
     def is_command(self, text: str, workspace: Workspace) -> bool: ...
 
-    async def prepare(self, call: CommandCall) -> CommandCall: ...
+    async def prepare(self, call: CommandCall, workspace: Workspace) -> CommandCall: ...
 
     def suggest(self, workspace: Workspace, name: str, typed: str) -> list[str]: ...
 
@@ -128,7 +128,7 @@ class Inbox:
         channel, call = call.channel, replace(call, line=self._redactor.redact(call.line))
         workspace = await self._claims.workspace_of(channel)
         origin = Origin(workspace.name, channel.key, channel.surface, call.conversation, call.sender)
-        run = NewRun(_key_of(call), COMMAND, origin, await self._commands.prepare(call))
+        run = NewRun(_key_of(call), COMMAND, origin, await self._commands.prepare(call, workspace))
         await self._start(run, *store.note_channel(channel))
 
     async def dashboard(

@@ -56,7 +56,7 @@ class Command:
     """Returns Markdown or a card. It changes things only by staging statements on its run."""
     usage: str = ""
     hidden: bool = False
-    """Meant for buttons, and left out of help."""
+    """Meant for buttons, and left out of help. Put a `_` in a new one's name, so that no plugin can hide it."""
     before_storing: Callable[[CommandCall], Awaitable[CommandCall]] | None = None
     """Runs in the gateway, within two seconds, to use up and remove values that must never be stored."""
     choices: Choices | None = None
@@ -69,7 +69,7 @@ class CommandTable:
     def __init__(self) -> None:
         self._commands: dict[str, Command] = {}
         self.sources: list[Callable[[Workspace], Iterable[Command]]] = []
-        """Each yields commands that only some workspaces have."""
+        """Each yields commands that only some workspaces have. There, they hide ours of the same name."""
         self.add(Command("help", "List the commands", self._help))
 
     def add(self, command: Command) -> None:
@@ -101,7 +101,7 @@ class CommandTable:
 
     def _all(self, workspace: Workspace | None) -> dict[str, Command]:
         own = [command for source in self.sources for command in source(workspace)] if workspace else []
-        return {command.name: command for command in own} | self._commands
+        return self._commands | {command.name: command for command in own}
 
     def is_command(self, text: str, workspace: Workspace | None = None) -> bool:
         """A mistyped command counts, and `/tmp is full` does not."""
@@ -109,8 +109,8 @@ class CommandTable:
         name = match[1].lower() if match else None
         return bool(name and (name in self._all(workspace) or self._nearest(name, workspace)))
 
-    async def prepare(self, call: CommandCall) -> CommandCall:
-        command = self._commands.get(call.line.partition(" ")[0].lower())
+    async def prepare(self, call: CommandCall, workspace: Workspace) -> CommandCall:
+        command = self._all(workspace).get(call.line.partition(" ")[0].lower())
         return await command.before_storing(call) if command and command.before_storing else call
 
     def find(self, line: str, workspace: Workspace | None = None) -> tuple[Command, str]:

@@ -95,6 +95,8 @@ def _listing(workspace: Workspace) -> str:
             lines.append(f"- **{name}** {state}: {' '.join(_told(workspace, p) for p in problems)}")
     known = {problem for problems in roster.faults.values() for problem in problems}
     lines += [f"- {_told(workspace, problem)}" for problem in roster.problems if problem not in known]
+    if roster.unused:
+        lines.append(f"- Not in `plugins.enabled`: {', '.join(map(code, roster.unused))}")
     if disabled := workspace.config.plugins.disabled:
         lines.append(f"- Turned off: {', '.join(map(code, disabled))}")
     return "\n".join(lines) or "This workspace has no plugins."

@@ -16,6 +16,8 @@ from core.workspaces.scan import GLOBAL, Folder
 from core.workspaces.syntax import read_bytes
 
 ENTRY_POINTS = "watchbill.plugins"
+_PREFIX = "watchbill_plugin_"
+MODULE_NAME = _PREFIX + "[0-9a-f]{32}"
 
 
 @dataclass(frozen=True)
@@ -82,15 +84,15 @@ def import_plugin(home: Home) -> tuple[Plugin, Path]:
         module = _import_afresh(home.path, home.files)
         plugin = getattr(module, "plugin", None)
     if not isinstance(plugin, Plugin):
-        raise PluginError("it has no `plugin = Plugin()` at its top level")
+        raise PluginError("it has no `plugin = Plugin()` at its top level. Add that, or import it there")
     return plugin, Path(module.__file__ or "").parent
 
 
 def _import_afresh(path: Path, files: tuple[Path, ...]) -> ModuleType:
     """Under a name of its own, so that no two workspaces or versions share a module."""
-    name, file = f"watchbill_plugin_{uuid.uuid4().hex}", path / "__init__.py" if path.is_dir() else path
+    name, file = _PREFIX + uuid.uuid4().hex, path / "__init__.py" if path.is_dir() else path
     if not file.is_file():
-        raise PluginError(f"it has no file {file.name}")
+        raise PluginError(f"it has no file {file.name}. Add one, with `plugin` at its top level")
     if path.is_dir():
         for folder in {str(inner.parent.absolute()) for inner in files}:
             loaders = (_Uncached, [".py"]), (ExtensionFileLoader, EXTENSION_SUFFIXES)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
+N = TypeVar("N", bound=str | Callable[[Any], str | None])
 
 
 class PluginError(WatchbillError):
@@ -93,6 +94,12 @@ class MemoryProvider(Protocol):
     def forget(self, context: Context[Any], erasure: Erasure, /) -> Awaitable[None] | None: ...
 
 
+def _decorate(add: Callable[[F], F], function: F | None) -> F | Callable[[F], F]:
+    if function is not None and not callable(function):
+        raise PluginError("a tool or command is named after its function. Give only options, each by name")
+    return add if function is None else add(function)
+
+
 class Plugin:
     """A module's `plugin`. Its decorators return the function unchanged, and each may be sync or async."""
 
@@ -134,7 +141,7 @@ class Plugin:
             self._declared.tools.append(tool)
             return function
 
-        return add if function is None else add(function)
+        return _decorate(add, function)
 
     @overload
     def command(self, function: F, /) -> F: ...
@@ -153,12 +160,14 @@ class Plugin:
             self._declared.commands.append(DeclaredCommand(function, usage, read_only, admin))
             return function
 
-        return add if function is None else add(function)
+        return _decorate(add, function)
 
     def trigger_source(
         self, settings: "type[BaseModel]", /, *, every_seconds: float = 60, from_chat: bool = False
     ) -> Callable[[F], F]:
         """A function of `(context, look)` that returns `Found`. It must be safe to repeat."""
+        if not isinstance(settings, type):
+            raise PluginError("a trigger source has no model for its settings. Write `trigger_source(Model)`")
 
         def add(function: F) -> F:
             self._declared.sources.append(DeclaredSource(function, settings, every_seconds, from_chat))
@@ -170,9 +179,10 @@ class Plugin:
         """Have MCP tools run unasked although their server does not mark them."""
         self._declared.marks += globs
 
-    def prompt_note(self, note: str | Callable[[Any], str], /) -> None:
+    def prompt_note(self, note: N, /) -> N:
         """A paragraph for every agent's system prompt, or a plain function from the config to one."""
         self._declared.notes.append(note)
+        return note
 
     def skills(self, folder: str | Path, /) -> None:
         """A folder like a workspace's `skills/`. A relative path starts beside the module."""

@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,12 +10,13 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from core.plugins.calling import describe
+from core.plugins import names
+from core.plugins.blaming import blamed
 from core.plugins.declared import Declared, DeclaredCommand, DeclaredSource, DeclaredTool, Function
 from core.plugins.importing import Home, import_plugin
 from core.plugins.interface import PluginError
 from core.plugins.signatures import Signature, signature_of
-from core.workspaces import BrokenFile, Document, McpServer, Problem, WorkspaceConfig
+from core.workspaces import BrokenFile, Document, McpServer, WorkspaceConfig
 from core.workspaces.problems import quote, suggest
 from core.workspaces.scan import skill_files
 from core.workspaces.skills import Skill, read_skill
@@ -24,10 +24,6 @@ from core.workspaces.skills import Skill, read_skill
 T = TypeVar("T")
 
 MIN_LOOK_SECONDS = 1
-
-_TOOL_NAME = r"[a-zA-Z0-9_-]{1,64}", "Use up to 64 ASCII letters, digits and _, its group included"
-_COMMAND_NAME = r"[a-z][a-z0-9-]{0,31}", "Use up to 32 small ASCII letters, digits and _"
-_SOURCE_NAME = r"[a-z][a-z0-9_]{0,31}", _COMMAND_NAME[1]
 
 
 @dataclass(frozen=True)
@@ -65,36 +61,10 @@ class Loaded:
     note: str
 
 
-def fault(name: str, file: Path, line: int, cause: str, cure: str = "Mend the plugin.") -> BrokenFile:
-    cause = " ".join(cause[:500].split()).removesuffix(".")
-    return BrokenFile(Problem(file, line, f"the plugin {name} cannot be loaded: {cause}", cure))
-
-
-@contextmanager
-def _blamed(name: str, folder: Path | None, fallback: tuple[Path, int], what: str = "") -> Iterator[None]:
-    """Makes a problem of any failure, at the plugin's last line in its traceback."""
-    try:
-        yield
-    except BrokenFile:
-        raise
-    except BaseException as error:
-        frames = [(Path(f.filename), f.lineno or 1) for f in traceback.extract_tb(error.__traceback__)]
-        places = [place for place in frames if folder and place[0].is_relative_to(folder.absolute())]
-        cause, cure = describe(error), "Mend the plugin."
-        if isinstance(error, SyntaxError) and error.filename:
-            places.append((Path(error.filename), error.lineno or 1))
-            cause = f"SyntaxError: {error.msg}"
-        elif isinstance(error, ModuleNotFoundError):
-            cure = "Install it beside Watchbill and restart. A plugin's own modules need `from . import`."
-        elif isinstance(error, PluginError) and ". " in cause:
-            cause, _, cure = f"{cause.removesuffix('.')}.".rpartition(". ")
-        raise fault(name, *(places[-1] if places else fallback), what + cause, cure) from error
-
-
 def read_code(name: str, home: Home, digest: str, named_at: tuple[Path, int]) -> Code:
     """Raises `BrokenFile`."""
     start = (home.path, 1) if home.path else named_at
-    with _blamed(name, home.path, start):
+    with blamed(name, home.path, start):
         plugin, folder = import_plugin(home)
         code = Code(home, digest, declared := plugin._declared, {}, {}, {}, {}, {})
         if not isinstance(declared.description, str):
@@ -115,20 +85,28 @@ def read_code(name: str, home: Home, digest: str, named_at: tuple[Path, int]) ->
     def about(noun: str, function: Function) -> Iterator[None]:
         source = getattr(inspect.unwrap(function), "__code__", None)
         place = (Path(source.co_filename), source.co_firstlineno) if source else start
-        with _blamed(name, None, place, f"in the {noun} {getattr(function, '__name__', function)}, "):
+        with blamed(name, None, place, f"in the {noun} {getattr(function, '__name__', function)}, "):
             if not inspect.isroutine(function):
-                raise PluginError("that is not a function. Options are given by name")
+                raise PluginError("that is not a function. Write one with `def`")
+            if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+                raise PluginError("there is a `yield`. Return the whole result")
             yield
+
+    def add(parts: dict[str, T], key: str, part: T, kind: names.Kind) -> None:
+        if not home.built_in:
+            kind.check(key)
+        if parts.setdefault(key, part) is not part:
+            raise PluginError("the name is used twice. Rename one of the two")
 
     for tool in declared.tools:
         with about("tool", tool.function):
-            checked = _tool(tool, (tool.group or name).lower(), mend=not home.built_in)
-            _add(code.tools, f"{checked.group}_{tool.function.__name__}", checked, _TOOL_NAME)
+            checked = _tool(tool, (tool.group or name).lower(), third_party=not home.built_in)
+            add(code.tools, f"{checked.group}_{tool.function.__name__}", checked, names.TOOL)
     for command in declared.commands:
         with about("command", command.function):
             _require_arguments(command.function, "context", "arguments")
             docstring(command.function)
-            _add(code.commands, command.function.__name__.replace("_", "-"), command, _COMMAND_NAME)
+            add(code.commands, command.function.__name__.replace("_", "-"), command, names.COMMAND)
     for source in declared.sources:
         with about("trigger source", source.function):
             _require_arguments(source.function, "context", "look")
@@ -136,7 +114,7 @@ def read_code(name: str, home: Home, digest: str, named_at: tuple[Path, int]) ->
             source.settings.model_json_schema()
             if not source.every_seconds >= MIN_LOOK_SECONDS:
                 raise PluginError(f"every_seconds is too small. Make it at least {MIN_LOOK_SECONDS}")
-            _add(code.sources, source.function.__name__, source, _SOURCE_NAME)
+            add(code.sources, source.function.__name__, source, names.SOURCE)
     return code
 
 
@@ -146,10 +124,16 @@ def configure(name: str, code: Code, settings: Document[WorkspaceConfig]) -> Loa
     place = config_place(settings, name)
     if model is None and given:
         raise BrokenFile(settings.problem(place, f"the plugin {name} has no settings", "Remove them."))
-    with _blamed(name, code.home.path, (settings.path, settings.line(place))):
+    if variable := re.search(r"'\$\{([A-Z][A-Z0-9_]*)\}'", repr(given)):
+        cause = f"${{{variable[1]}}} is not filled in among a plugin's settings"
+        cure = f'Write the value, or have the plugin call context.secret("{variable[1]}").'
+        raise BrokenFile(settings.problem(place, cause, cure))
+    with blamed(name, code.home.path, (settings.path, settings.line(place))):
         config = model and settings.part(place, {} if given is None else given, model)
-        note = "\n\n".join(note(config) if callable(note) else note for note in code.declared.notes)
-    return Loaded(name, code, given, config, note)
+        notes = [note(config) if callable(note) else note for note in code.declared.notes]
+        if not all(isinstance(note, str | None) for note in notes):
+            raise PluginError("a prompt note is not text. Give text, or a plain function that returns it")
+    return Loaded(name, code, given, config, "\n\n".join(filter(None, notes)))
 
 
 def config_place(settings: Document[WorkspaceConfig], name: str) -> tuple[str | int, ...]:
@@ -164,21 +148,15 @@ def docstring(function: Function) -> str:
     return text
 
 
-def _add(parts: dict[str, T], name: str, part: T, rule: tuple[str, str]) -> None:
-    if not re.fullmatch(rule[0], name):
-        raise PluginError(f"{quote(name)} cannot be its name. {rule[1]}")
-    if parts.setdefault(name, part) is not part:
-        raise PluginError("the name is used twice. Rename one of the two")
-
-
-def _tool(tool: DeclaredTool, group: str, *, mend: bool) -> CheckedTool:
-    if not tool.timeout > 0:
-        raise PluginError("the timeout is not above 0. Give it in seconds")
+def _tool(tool: DeclaredTool, group: str, *, third_party: bool) -> CheckedTool:
+    if not (isinstance(tool.timeout, int | float) and tool.timeout > 0):
+        raise PluginError("the timeout is not a number above 0. Give it in seconds")
     if tool.read_only and tool.publishes:
         raise PluginError("what publishes is not read-only. Remove one of the two")
     signature = signature_of(tool.function)
     parameters = signature.schema
-    if mend:
+    if third_party:
+        names.GROUP.check(group)
         # Heavy, and a start with built-in plugins alone does without it.
         from core.mcp import schemas
 
@@ -189,6 +167,7 @@ def _tool(tool: DeclaredTool, group: str, *, mend: bool) -> CheckedTool:
 
 
 def _server(name: str, entry: Mapping[str, Any]) -> McpServer:
+    names.GROUP.check(name.lower())
     for key in entry.keys() - McpServer.model_fields.keys():
         cure = suggest(key, McpServer.model_fields)
         raise PluginError(f"its MCP server {name} has the unknown key {quote(key)}. {cure}")
@@ -209,16 +188,17 @@ def _check_memory(provider: object) -> None:
             _require_arguments(getattr(provider, method), "context", *arguments)
         except (AttributeError, PluginError):
             wanted = f"{method}(self, context, {', '.join(arguments)})"
-            raise PluginError(f"its memory provider is not an object with a method {wanted}") from None
+            cure = "Give an instance, not the class" if inspect.isclass(provider) else "Write it"
+            raise PluginError(f"its memory provider has no method {wanted}. {cure}") from None
 
 
-def _require_arguments(function: Function, *names: str) -> None:
+def _require_arguments(function: Function, *wanted: str) -> None:
     try:
-        inspect.signature(function).bind(*names)
+        inspect.signature(function).bind(*wanted)
     except TypeError:
-        raise PluginError(f"the arguments are wrong. Make them ({', '.join(names)})") from None
+        raise PluginError(f"the arguments are wrong. Make them ({', '.join(wanted)})") from None
 
 
 def _require_model(model: object, what: str) -> None:
     if not (inspect.isclass(model) and issubclass(model, BaseModel)):
-        raise PluginError(f"{what} must be a subclass of pydantic's BaseModel")
+        raise PluginError(f"{what} cannot be checked. Give a subclass of pydantic's BaseModel")

@@ -7,28 +7,19 @@ from pathlib import Path
 from typing import TypeVar
 
 from core.plugins import importing
+from core.plugins.blaming import fault
 from core.plugins.calling import HungError, within
 from core.plugins.importing import Home
 from core.plugins.interface import Plugin
-from core.plugins.loading import Code, Loaded, config_place, configure, fault, read_code
+from core.plugins.loading import Code, Loaded, config_place, configure, read_code
 from core.workspaces import BrokenFile, Problem, Workspace
 from core.workspaces.extension import Additions, Definition
 from core.workspaces.problems import nearest, suggest
+from core.workspaces.scan import GLOBAL
 
 T = TypeVar("T")
 
 LOAD_SECONDS = 15
-
-
-@dataclass(frozen=True)
-class Names:
-    """Those that Watchbill itself uses."""
-
-    groups: frozenset[str]
-    tools: frozenset[str]
-    commands: frozenset[str]
-    sources: frozenset[str]
-    trigger_keys: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -45,6 +36,14 @@ class Roster(Additions):
     faults: Mapping[str, tuple[Problem, ...]] = field(default_factory=dict)
     """A plugin that is also in `loaded` runs as its last good version."""
     attempts: Mapping[str, _Attempt] = field(default_factory=dict, compare=False)
+    unused: tuple[str, ...] = ()
+    """Plugins in its folders that it does not enable."""
+
+    @cached_property
+    def tool_names(self) -> frozenset[str]:
+        """What an agent's `tools` may call the tools of these plugins."""
+        claims = (claim for plugin in self.loaded.values() for claim in _claims(plugin.code))
+        return frozenset(name.lower() for kind, name in claims if kind in ("tool", "tool group"))
 
     @property
     def rememberer(self) -> Loaded | None:
@@ -58,8 +57,8 @@ def roster_of(workspace: Workspace) -> Roster:
 @dataclass(frozen=True)
 class Loader:
     built_in: Mapping[str, Plugin]
-    reserved: Callable[[], Names]
-    """Called only for a workspace that has a `plugins` section."""
+    switches: Callable[[], frozenset[str]]
+    """The built-in tool groups and trigger sources. Called only for a workspace that disables something."""
     seconds: float = LOAD_SECONDS
 
     def __call__(self, definition: Definition, before: Additions) -> Roster:
@@ -77,7 +76,8 @@ class _Muster:
 
     def roster(self) -> Roster:
         section, allows = self._section, self._definition.allowance.allows_plugin
-        for name in dict.fromkeys([*filter(allows, self._loader.built_in), *section.enabled]):
+        ours = [name for name in self._built_in if allows(name) and name not in section.enabled]
+        for name in dict.fromkeys([*section.enabled, *ours]):
             if section.allows(name):
                 self._admit(name)
         plugins = self._loaded.values()
@@ -90,6 +90,7 @@ class _Muster:
             self._loaded,
             self._faults,
             self._attempts,
+            tuple(name for name in self._in_folders if name not in section.enabled),
         )
 
     @cached_property
@@ -99,13 +100,12 @@ class _Muster:
         }
 
     @cached_property
-    def _homes(self) -> dict[str, Home]:
-        shared, own = map(importing.in_folder, (self._definition.shared, self._definition.own))
-        return importing.installed() | self._built_in | shared | own
+    def _in_folders(self) -> dict[str, Home]:
+        return importing.in_folder(self._definition.shared) | importing.in_folder(self._definition.own)
 
     @cached_property
-    def _reserved(self) -> Names:
-        return self._loader.reserved()
+    def _homes(self) -> dict[str, Home]:
+        return self._built_in | importing.installed() | self._in_folders
 
     def _named_at(self, name: str) -> tuple[Path, int]:
         enabled = self._section.enabled
@@ -116,10 +116,10 @@ class _Muster:
         try:
             home = self._home(name)
             try:
-                self._loaded[name] = self._apart(self._attempt(name, home))
+                self._join(self._attempt(name, home))
             except BrokenFile:
                 if (last := self._before.loaded.get(name)) and last.code.home.address == home.address:
-                    self._loaded[name] = self._apart(last)
+                    self._join(last)
                 raise
         except BrokenFile as error:
             self._faults[name] = error.problems
@@ -128,7 +128,8 @@ class _Muster:
         at = self._named_at(name)
         if not (home := (self._homes if name in self._section.enabled else self._built_in).get(name)):
             near = nearest(name, self._homes)
-            cure = f"Did you mean {near!r}?" if near else f"Install it, or write plugins/{name}.py."
+            places = f"Install it, or put {name}.py in plugins/ beside this file or in {GLOBAL}/plugins/."
+            cure = f"Did you mean {near!r}?" if near else places
             raise BrokenFile(Problem(*at, f"no plugin is named {name!r}", cure))
         if not self._definition.allowance.allows_plugin(home.address):
             cure = f"Ask whoever runs Watchbill to add {home.address} to `plugins` there."
@@ -166,33 +167,28 @@ class _Muster:
             cause = f"it took over {self._loader.seconds:g} s"
             raise fault(name, *self._named_at(name), cause, "Move slow work into its functions.") from None
 
-    def _apart(self, plugin: Loaded) -> Loaded:
-        """Of two that clash, the one that is enabled first stays."""
-        if plugin.code.home.built_in:
-            return plugin
-        names = self._reserved
-        taken = {"the workspace": {("tool group", server.lower()) for server in self._definition.servers}}
-        taken["the workspace"] -= {("tool group", server.lower()) for server in plugin.code.servers}
-        taken["Watchbill"] = {
-            *(("tool group", name) for name in names.groups),
-            *(("tool", name) for name in names.tools),
-            *(("command", name) for name in names.commands),
-            *(("trigger source", name) for name in names.sources | names.trigger_keys),
-        }
+    def _join(self, plugin: Loaded) -> None:
+        """Of two that clash, the one that is enabled first stays. A built-in one gives way in silence."""
+        servers = {name.lower() for name in self._definition.servers} - set(
+            map(str.lower, plugin.code.servers)
+        )
+        taken = {"the workspace": {("tool group", name) for name in servers}}
         taken |= {f"the plugin {other.name}": _claims(other.code) for other in self._loaded.values()}
         for holder, theirs in taken.items():
             for kind, name in sorted(theirs & _claims(plugin.code)):
+                if plugin.code.home.built_in:
+                    return
                 what = "an MCP server" if holder == "the workspace" else f"a {kind}"
                 cause = f"{holder} already has {what}" + f" named {name}" * bool(name)
                 cure = "Rename it." if name else "Enable one of the two."
                 raise fault(plugin.name, *self._named_at(plugin.name), cause, cure)
-        return plugin
+        self._loaded[plugin.name] = plugin
 
     def _slips(self) -> list[Problem]:
         """A mistyped name would leave on what was meant to be off, or a plugin on its defaults."""
         problems = []
         for index, name in enumerate(self._section.disabled):
-            known = sorted({*self._homes, *self._reserved.groups, *self._reserved.sources})
+            known = sorted({*self._homes, *self._loader.switches()})
             if name not in known and name not in self._section.enabled:
                 cause = f"no plugin, tool group or trigger source is named {name!r}"
                 place = ("plugins", "disabled", index)

@@ -4,7 +4,8 @@ import inspect
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, get_origin, get_type_hints
+from types import SimpleNamespace, UnionType
+from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
@@ -37,15 +38,36 @@ class Signature:
         return {field.alias or key: getattr(value, key) for key, field in self.model.model_fields.items()}
 
 
+def _hints(function: Function) -> dict[str, Any]:
+    """Of the arguments alone: what it returns may be a type that is imported only for a type checker."""
+    given = {name: hint for name, hint in inspect.get_annotations(function).items() if name != "return"}
+    scope = getattr(inspect.unwrap(function), "__globals__", {})
+    try:
+        return get_type_hints(SimpleNamespace(__annotations__=given), scope, include_extras=True)
+    except NameError as error:
+        cure = "Import or define it at the top level, and not under TYPE_CHECKING"
+        raise PluginError(f"the type {error.name} is unknown. {cure}") from None
+
+
+def _is_context(hint: Any) -> bool:
+    if (kind := get_origin(hint) or hint) in (Union, UnionType, Annotated):
+        return any(map(_is_context, get_args(hint)))
+    return inspect.isclass(kind) and Context in kind.__mro__
+
+
 def signature_of(function: Function) -> Signature:
-    hints, context = get_type_hints(function, include_extras=True), None
+    hints, context = _hints(function), None
     fields: dict[str, Any] = {}
     for name, given in inspect.signature(function).parameters.items():
         if given.kind not in (given.POSITIONAL_OR_KEYWORD, given.KEYWORD_ONLY):
             raise PluginError(f"its argument {name} cannot be given by name. Use neither *, ** nor /")
         if name not in hints:
-            raise PluginError(f"its argument {name} has no type. Write, say, `{name}: str`")
-        if inspect.isclass(kind := get_origin(hints[name]) or hints[name]) and Context in kind.__mro__:
+            kind = "Context" if name in ("context", "ctx") else "str"
+            cure = (
+                "Write `plugin.tool(instance.method)`" if name == "self" else f"Write, say, `{name}: {kind}`"
+            )
+            raise PluginError(f"its argument {name} has no type. {cure}")
+        if _is_context(hints[name]):
             context = name
         else:
             # By alias, as an argument may be called `schema` or `json`, which a model's field may not.
@@ -54,7 +76,9 @@ def signature_of(function: Function) -> Signature:
     try:
         model = create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields)
         schema = model.model_json_schema(schema_generator=_Untitled)
-    except PydanticUserError:
+    except PydanticUserError as error:
+        if error.code == "typed-dict-version":
+            raise PluginError("this TypedDict cannot be checked. Import it from typing_extensions") from None
         raise PluginError(
             "an argument's type cannot be written as JSON. Use text, numbers, dates, lists or pydantic models"
         ) from None

@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from pydantic_core import to_json
 
 from core.chat import Person, Thread
+from core.plugins.calling import CrashError
 from core.plugins.calling import call as call_plugin
 from core.plugins.contexts import Contexts
 from core.plugins.interface import PluginError
 from core.plugins.loading import CheckedTool, Loaded
 from core.plugins.roster import roster_of
-from core.tools import Call, Inspection, Tool, ToolError
+from core.tools import Call, Inspection, Tool, ToolError, UnknownOutcomeError
 from core.tools.toolbox import wants
 from core.workspaces import Agent, Workspace
 
 _CHECK_SECONDS = 10
+_CAUSES = 20
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,12 @@ class PluginTools:
                 context = await self.contexts.of_thread(plugin, call.thread, call.person, call.step)
                 arguments[signature.context] = context
             await call.thread.run.checkpoint()
-            result = await call_plugin(plugin.name, declared.timeout, declared.function, **arguments)
+            try:
+                result = await call_plugin(plugin.name, declared.timeout, declared.function, **arguments)
+            except CrashError as error:
+                if _was_cut_off(error):
+                    raise UnknownOutcomeError(str(error)) from None
+                raise
             return result if isinstance(result, str) else await asyncio.to_thread(_as_text, result)
 
         return Tool(
@@ -80,5 +87,18 @@ def _as_text(result: object) -> str:
         return f"Done. It returned a {type(result).__name__}, which cannot be written as JSON."
 
 
+def _was_cut_off(error: BaseException | None) -> bool:
+    """HTTP libraries have their own errors for a request that got no answer, raised from the socket's."""
+    for _ in range(_CAUSES):
+        if error is None or isinstance(error, TimeoutError | ConnectionResetError):
+            return error is not None
+        error = error.__cause__ or error.__context__
+    return False
+
+
 def is_on(workspace: Workspace, tool: Tool) -> bool:
-    return tool.third_party or workspace.config.plugins.allows(tool.group or tool.name)
+    """A built-in tool is off where it is disabled, or where a plugin has its name or its group's."""
+    if tool.third_party:
+        return True
+    hidden = roster_of(workspace).tool_names & {tool.name, tool.group}
+    return not hidden and workspace.config.plugins.allows(tool.group or tool.name)

@@ -1,9 +1,6 @@
 import json
 import sys
 
-from bot.settings import Settings
-from bot.wiring import offline_registry
-from bot.wiring.plugins import loader
 from tests.discord_tests.fixtures import ask, discord  # noqa: F401
 from tests.harness import until
 from tests.mcp_tests.servers import FAULTS
@@ -36,6 +33,11 @@ DESK = module(
     def stall():
         "Never return."
         time.sleep(1000)
+
+    @plugin.tool(group="ops")
+    def hang_up():
+        "Take the group of tests/host.py, which stands for one of a later release."
+        raise RuntimeError("no answer") from ConnectionResetError()
 
     @plugin.command(usage="NAME", read_only=True)
     def say_hi(context, arguments):
@@ -76,15 +78,9 @@ async def test_the_guides_first_plugin_and_others_serve_one_workspace(bot, slack
     there = model.requests[-1]
     assert "Desks are booked" in here.system and "Desks" not in there.system
     assert set(here.tool_names) - set(there.tool_names) == {
-        *("dates_days_between", "desk_about", "desk_book", "desk_stall", "run_in_background")
+        *("dates_days_between", "desk_about", "desk_book", "desk_stall", "ops_hang_up", "run_in_background")
     }
-    assert {"fetch_url", "bash"} <= set(there.tool_names) - set(here.tool_names)
-    settings = Settings(_env_file=None)
-    reserved = loader(settings, offline_registry).reserved()
-    assert (
-        set(there.tool_names) - reserved.tools
-        == {"look", "edit_file", "restart", "pages_publish"} - reserved.tools
-    )
+    assert {"fetch_url", "bash", "look", "restart"} <= set(there.tool_names) - set(here.tool_names)
 
     await use("desk_about", variable="DESK_TOKEN")
     *where, value = json.loads(model.requests[-1].tool_results[-1])
@@ -95,8 +91,9 @@ async def test_the_guides_first_plugin_and_others_serve_one_workspace(bot, slack
     assert not bot.effects()
     await bot.press(thread, "Approve")
     assert bot.effects() == ["a desk"]
-    await bot.press(thread := await use("desk_stall"), "Approve")
-    await bot.card(thread, "It took effect")
+    for unanswered in ("desk_stall", "ops_hang_up"):
+        await bot.press(thread := await use(unanswered), "Approve")
+        await bot.card(thread, "It took effect")
 
     assert bot.texts(await bot.ask("/say-hi Bo"))[-1] == await told(bot, "say-hi Bo") == "Hi, Bo."
     assert "sys.exit(2)" in await told(bot, "say-hi")

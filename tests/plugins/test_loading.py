@@ -12,8 +12,11 @@ import core.plugins
 from bot.settings import Settings
 from bot.wiring import offline_registry
 from bot.wiring.plugins import loader
+from core.commands import Command, CommandTable
+from core.plugins import Plugin, names
 from core.plugins.roster import roster_of
 from core.workspaces import Allowance, Workspaces
+from core.workspaces.sections.triggers import Trigger
 from tests.harness import ROOT, until
 from tests.plugins.support import FIRST_PLUGIN, GUIDE, module
 
@@ -64,7 +67,6 @@ BROKEN = {
     "x = 1": r"bad.py:1: .*no `plugin = Plugin\(\)`",
     tool("f(a)"): r"bad.py:3: .*tool f, its argument a has no type\. Write",
     tool("f(*a: int)"): r"bad.py:3: .*cannot be given by name",
-    tool("f(a: 'Missing')"): r"bad.py:3: .*NameError",
     tool("f(a: Plugin)"): r"bad.py:3: .*cannot be written as JSON",
     tool("f(größe: int)"): r"bad.py:3: .*Name it in ASCII",
     tool("f()", "readonly=True"): r"bad.py:3: .*TypeError.*readonly",
@@ -79,12 +81,21 @@ BROKEN = {
     module("plugin.prompt_note(lambda config: config.nope)"): r"bad.py:3: .*AttributeError",
     module("plugin.mark_read_only(['a'])"): r"bad.py:1: .*globs",
     module(arguments="config=dict"): r"BaseModel",
-    tool("f()", "group='web'"): r"workspace.yaml:3: .*Watchbill already has a tool group named web",
-    tool("file()", "group='read'"): r"Watchbill already has a tool named read_file",
-    tool("skill()", "group='load'"): r"Watchbill already has a tool named load_skill",
+    "from __future__ import annotations\n" + tool("f(a: Later)"): r"bad.py:4: .*Later is unknown",
+    tool("f(context)"): r"`context: Context`",
+    tool("f()", "'g'"): r"bad.py:3: .*named after its function",
+    tool("f()") + "\n    yield": r"bad.py:3: .*`yield`",
+    module("@plugin.trigger_source\ndef f(context, look): pass"): r"bad.py:3: .*trigger_source\(Model\)",
+    module("plugin.prompt_note(['a'])"): r"prompt note is not text",
+    "from watchbill import Plugin": r"Write `from core.plugins import",
+    "import dates": r"plugins/bad/, beside an __init__.py",
+    "import os\nos.environ['NO_SUCH_TOKEN']": r"bad.py:2: .*context.secret",
+    tool("f()", "group='web'"): r"bad.py:3: .*Watchbill itself uses the name web\. .*group=",
+    tool("f()", "group='git'"): r"uses the name git",
+    tool("skill()", "group='load'"): r"uses the name load_skill",
+    module("plugin.mcp_server('Web', command='x')"): r"uses the name web",
     tool("f()", "group='wiki'"): r"the workspace already has an MCP server named wiki",
-    command("help"): r"Watchbill already has a command named help",
-    command("pages"): r"the plugin pages already has a command named pages",
+    command("help"): r"bad.py:3: .*uses the name help",
 }
 
 
@@ -94,7 +105,7 @@ def test_a_broken_plugin_is_reported_with_its_line_and_the_rest_load(site, code,
     site.write("default/plugins/dates.py", FIRST_PLUGIN)
     site.write("default/mcp/wiki.json", '{"command": "wiki"}')
     roster = site.load(enabled=["bad", "dates"])
-    assert list(roster.loaded) == ["pages", "dates"] and list(roster.faults) == ["bad"]
+    assert list(roster.loaded) == ["dates", "pages"] and list(roster.faults) == ["bad"]
     [problem] = site.problems
     assert re.search(told, problem)
 
@@ -109,6 +120,39 @@ async def test_an_import_that_never_ends_is_stopped_and_waited_for_once(site, tm
     site.load()
     assert "took over 0.5 s" in site.problems[0] and (tmp_path / "tries").read_text() == "x"
     await until(lambda: "plugin loader" not in [thread.name for thread in threading.enumerate()])
+
+
+def test_what_a_later_release_adds_gives_way_to_a_plugin(site, tmp_path, real_loader):
+    def deploy(context, arguments):
+        """Ours."""
+
+    (later := Plugin()).command(deploy)
+    site.workspaces = Workspaces(tmp_path / "w", extend=replace(real_loader, built_in={"later": later}))
+    site.write("default/plugins/box.py", command("deploy"))
+    site.write("default/plugins/twin.py", command("deploy"))
+    assert list(site.load("other", enabled=[]).loaded) == ["later"]
+    assert list(site.load(enabled=["box"]).loaded) == ["box"] and not site.problems
+    assert list(site.load(enabled=["box", "twin"]).loaded) == ["box"]
+    assert "the plugin box already has a command named deploy" in site.problems[0]
+
+    table = CommandTable()
+    table.add(Command("deploy", "Ours", None))
+    table.sources.append(lambda workspace: [Command("deploy", "Theirs", None)])
+    assert [table.find("deploy", w)[0].summary for w in (site.workspaces.default, None)] == ["Theirs", "Ours"]
+
+
+def test_no_plugin_can_take_a_name_that_cannot_give_way(site):
+    """A new hidden command needs a `_` in its name, and a new key of triggers a `-`."""
+    table = offline_registry(Settings(_env_file=None), site.workspaces).commands
+    hidden = set(table.names) - {command.name for command in table}
+    for kind, ours in ((names.COMMAND, hidden), (names.SOURCE, Trigger.model_fields)):
+        assert set(filter(kind.fits, ours)) <= kind.reserved
+
+
+def test_a_variable_among_the_settings_is_not_taken_for_its_value(site):
+    site.write("default/plugins/box.py", SETTINGS + module(arguments="config=Settings"))
+    assert "box" not in site.load(enabled=["box"], config={"box": {"size": "${SIZE}"}}).loaded
+    assert 'context.secret("SIZE")' in site.problems[0]
 
 
 def test_settings_are_checked_with_their_lines(site):
@@ -140,7 +184,8 @@ def test_each_workspace_has_its_own_plugin_settings_and_module(site, tmp_path):
     c = site.load("c", enabled=["box"]).loaded["box"]
     assert (a.config.size, b.config.size) == (2, 3) and a.code.declared is not b.code.declared
     assert [plugin.code.declared.description for plugin in (a, c)] == ["shared", "own"]
-    assert "box" not in site.load().loaded and not site.problems and not (tmp_path / "imported").exists()
+    assert site.load().unused == ("box",) and "box" not in site.load().loaded
+    assert not site.problems and not (tmp_path / "imported").exists()
 
 
 def test_an_edit_to_a_package_is_picked_up_and_a_bad_one_keeps_the_last_good_version(site, tmp_path):
@@ -198,8 +243,8 @@ def test_a_functions_annotations_are_its_schema_and_convert_its_arguments(site):
         class Who(BaseModel):
             name: str
         @plugin.tool(group="Cal")
-        def book(context: "Context[None]", schema: date, who: list[Who], *, json: Literal["a", "b"] = "a",
-                 seats: int = Field(2, ge=1, description="How many.")):
+        def book(context: "Context[None] | None", schema: date, who: list[Who], *, json: Literal["a", "b"] = "a",
+                 seats: int = Field(2, ge=1, description="How many.")) -> "ForTypeCheckers":
             "Book it."
     """
     site.write("default/plugins/box.py", module(code))

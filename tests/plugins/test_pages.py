@@ -8,6 +8,7 @@ from core.pages import rendering
 from core.pages.rendering import render
 from core.plugins import PluginError
 from tests.harness import until
+from tests.memory.support import night
 from tests.plugins.support import obey
 from tests.workflows.support import told
 
@@ -72,7 +73,7 @@ async def test_a_page_is_served_by_any_gateway_until_it_is_revoked_expires_or_is
     bot.agent("writer", tools=["pages"])
     bot.env["WATCHBILL_PUBLIC_URL"] = "https://bot.example.com/"
     calls = obey(model)
-    gateway, _ = await bot.start("gateway"), await bot.start("worker")
+    gateway, worker = await bot.start("gateway"), await bot.start("worker")
 
     async def publish(title, channel="C0GENERAL", **who):
         calls.append(("pages_publish", {"title": title, "markdown": f"All **well**. {KEY}"}))
@@ -109,6 +110,13 @@ async def test_a_page_is_served_by_any_gateway_until_it_is_revoked_expires_or_is
     last = await publish("Last")
     await bot.press(await bot.ask("/forget me", user="U0BOB"), "Forget", "U0BOB")
     assert [row["title"] for row in await bot.rows("SELECT title FROM pages")] == ["Last"]
+
+    aged = await publish("Aged")
+    await bot.rows("UPDATE pages SET created_at = now() - interval '2 days' WHERE title = 'Aged'")
+    assert await worker.stop() == 0
+    bot.workspace(memory={"retention_days": 1, "nightly_dream": False})
+    await night(bot)
+    assert [await status(path) for path in (aged, last)] == [404, 200]
 
     bot.workspace(plugins={"disabled": ["pages"]})
 
