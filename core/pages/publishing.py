@@ -34,7 +34,10 @@ def make_plugin(base_url: str, *, is_public: bool) -> Plugin:
         markdown: Annotated[str, Field(min_length=1, max_length=MAX_CHARACTERS)],
         hours: Annotated[int, Field(ge=1, le=MAX_HOURS, description="How long the link works.")] = 7 * 24,
     ) -> str:
-        """Publish a report as a web page that anyone with the link can read. HTML and images are not shown."""
+        """Publish a report as a web page that anyone with the link can read.
+
+        Write links as [text](url). HTML, images and footnotes are not drawn.
+        """
         run, redact = context.thread.run, context.thread.redactor.redact
         title, markdown = redact(" ".join(title.split())), await asyncio.to_thread(redact, markdown)
         await asyncio.to_thread(render, title, markdown, "")

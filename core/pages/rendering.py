@@ -49,8 +49,11 @@ def render(title: str, markdown: str, footer: str) -> str:
     """Blocks. Raises `PluginError` for a report that would swell beyond reason."""
     from markdown_it import MarkdownIt
 
-    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    parser = MarkdownIt("commonmark", {"html": False, "breaks": True, "xhtmlOut": False}).enable(
+        ["table", "strikethrough"]
+    )
     parser.add_render_rule("image", _image_as_link)
+    parser.add_render_rule("text", _text_with_breaks)
     parser.validateLink = lambda url: bool(re.match(r"https?://|mailto:", url, re.IGNORECASE))  # type: ignore[method-assign]
     parser.block.ruler.before("table", "limit", _refuse_if_swollen)
     tokens = parser.parse(markdown)
@@ -77,8 +80,15 @@ def _image_as_link(_: Any, tokens: list["Token"], index: int, *__: Any) -> str:
     return f'<a href="{escape(str(image.attrs["src"]))}">Image: {escape(image.content or "open")}</a>'
 
 
+def _text_with_breaks(_: Any, tokens: list["Token"], index: int, *__: Any) -> str:
+    """Markdown has no other way to break a line in a table's cell."""
+    return "<br>".join(map(escape, re.split(r"(?i)<br ?/?>", tokens[index].content)))
+
+
 def _tick_boxes(tokens: list["Token"]) -> None:
     for item, inline in zip(tokens, tokens[2:], strict=False):
         if item.type == "list_item_open" and inline.children and inline.children[0].type == "text":
             text = inline.children[0].content
-            inline.children[0].content = _BOXES.get(text[:4], text[:4]) + text[4:]
+            if box := _BOXES.get(text[:4]):
+                inline.children[0].content = box + text[4:]
+                item.attrSet("class", "task")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pydantic_core import to_json
 
+from core.approvals.showing import show_arguments
 from core.chat import Person, Thread
 from core.plugins.calling import CrashError
 from core.plugins.calling import call as call_plugin
@@ -47,9 +48,9 @@ class PluginTools:
 
         async def inspect(call: Call) -> Inspection:
             await bind(call)
-            if declared.publishes and await call.thread.visibility() != "public":
-                return Inspection(("It publishes words from a private conversation.",))
-            return Inspection()
+            leaks = declared.publishes and await call.thread.visibility() != "public"
+            concerns = ("It publishes words from a private conversation.",) if leaks else ()
+            return Inspection(concerns, _hold_defaults(call))
 
         async def function(call: Call) -> str:
             arguments = await bind(call)
@@ -77,6 +78,23 @@ class PluginTools:
             background=declared.background,
             inspect=None if declared.read_only else inspect,
         )
+
+
+def _hold_defaults(call: Call) -> str:
+    """What approvers are told of the arguments that a call leaves out. An edit must not change it meanwhile."""
+    defaults = {
+        name: schema["default"]
+        for name, schema in sorted(call.tool.parameters["properties"].items())
+        if name not in call.arguments and schema.get("default") is not None
+    }
+    run, step = call.thread.run, f"defaults:{call.step}"
+    lines = show_arguments(defaults).splitlines() if defaults else ()
+    shown = call.thread.redactor.redact("\n".join(f"(default) {line}" for line in lines))
+    if step not in run.journal:
+        run.record(step, shown)
+    elif run.journal[step] != shown:
+        raise ToolError(f"Not run: the defaults of {call.tool.name} have changed meanwhile. Call it again.")
+    return shown
 
 
 def _as_text(result: object) -> str:

@@ -20,7 +20,7 @@ DESK = module(
             os.kill(os.getpid(), signal.SIGKILL)
 
     @plugin.tool
-    async def book(what: str, on: date | None = None) -> None:
+    async def book(what: str, on: date | None = None, floor: int = 1) -> None:
         "Book something."
         note(what)
 
@@ -104,6 +104,12 @@ async def test_the_guides_first_plugin_and_others_serve_one_workspace(bot, slack
     assert "admins" in await told(bot, "plugin run stamp no", user="U0BOB")
     listing = await told(bot, "plugin")
     assert "sre/plugins/bad.py:2:" in listing and "desk_book" in listing and str(bot.folder) not in listing
+    waiting = await use("desk_book", what="a chair")
+    assert "(default) floor: 1" in (await bot.card(waiting, "Approve")).text
+    bot.write("sre/plugins/desk.py", DESK.replace("floor: int = 1", "floor: int = 2").replace("Hi,", "Yo,"))
+    await comes_to_say(bot, "say-hi Bo", "Yo, Bo.")
+    await bot.press(waiting, "Approve")
+    assert "have changed meanwhile" in bot.texts(waiting)[-1]
     assert (await bot.run("pause")).code == 0
     assert "paused" in await told(bot, "stamp no") and bot.effects() == ["a desk"]
 

@@ -52,6 +52,8 @@ def test_a_report_can_neither_run_nor_load_anything(markdown):
 def test_a_title_shows_once_and_tables_and_tasks_are_drawn():
     page = BeautifulSoup(render("Plan", "# plan\n\n- [x] a\n- [ ] b\n\n|n|\n|-:|\n|1|", ""), "lxml")
     assert [tag.text for tag in page.select("h1, li, .wide td")] == ["Plan", "☑ a", "☐ b", "1"]
+    page = BeautifulSoup(render("Plan", "Status: over\nOwner: Bo\n\n|n|\n|-|\n|a<br>b `<br>`|", ""), "lxml")
+    assert [tag.parent.name for tag in page.find_all("br")] == ["p", "td"] and page.code.text == "<br>"
 
 
 @pytest.mark.parametrize(
