@@ -30,9 +30,10 @@ def blamed(name: str, folder: Path | None, fallback: tuple[Path, int], what: str
         frames = [(Path(f.filename), f.lineno or 1) for f in traceback.extract_tb(error.__traceback__)]
         places = [place for place in frames if folder and place[0].is_relative_to(folder.absolute())]
         cause, cure = describe(error), _MEND
-        if isinstance(error, SyntaxError) and error.filename:
-            places.append((Path(error.filename), error.lineno or 1))
+        if isinstance(error, SyntaxError):
+            places += [(Path(error.filename), error.lineno or 1)] if error.filename else []
             cause = f"SyntaxError: {error.msg}"
+            cure = "Save it as UTF-8." if re.search("null bytes|utf-8", error.msg, re.IGNORECASE) else cure
         elif isinstance(error, ImportError):
             cure = _import_cure(name, folder, error)
         elif isinstance(error, KeyError) and frames[-1][0].name in ("os.py", "<frozen os>"):

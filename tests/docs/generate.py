@@ -12,8 +12,13 @@ from bot.cli import main
 from bot.network import NETWORK_VARIABLES
 from bot.settings import Settings, variable_name
 from bot.wiring import offline_registry, plugins
+from core.delegation import background
+from core.plans.keeping import UPDATE_PLAN
+from core.plans.todos import UPDATE_TODOS
 from core.review.config import CONFIG, GateConfig
+from core.skills.offering import LOAD_SKILL
 from core.telemetry.metrics import Metrics
+from core.tools.toolbox import LOAD_TOOLS
 from core.triggers.checks import sources_of
 from core.workspaces import Agent, Workspaces, bundled_root
 from core.workspaces.sections.teams import Teams
@@ -37,7 +42,7 @@ These keep working from release to release:
 Everything else is internal and may change, such as every other module, the database's tables, prompts, and the
 wording of messages and logs."""
 
-# The code has no words for these. A route, variable or tool that is missing here fails the generation.
+# The code has no words for these. A route or variable that is missing here fails the generation.
 ROUTES = {
     "/healthz": "Answers while the process lives.",
     "/readyz": "503 while PostgreSQL or a gateway's socket is down.",
@@ -56,11 +61,11 @@ NETWORK = {
     "SSL_CERT_FILE": "A PEM file of every authority to trust. Unset: the system's.",
 }
 IMPLICIT_TOOLS = {
-    "load_skill": "Where the workspace has [skills](automation/skills.md).",
-    "load_tools": "When it has a deferred group, such as an MCP server's.",
-    "run_in_background": "When one of its tools may be a [background task](automation/delegation.md#background-tasks).",
-    "update_plan": "With `planning: true`, or in a thread that has a [plan](automation/plans.md#plans).",
-    "update_todos": "As a sub-agent with tools.",
+    LOAD_SKILL: "Where the workspace has [skills](automation/skills.md).",
+    LOAD_TOOLS: "When it has a deferred group, such as an MCP server's.",
+    background.TOOL: "When one of its tools may be a [background task](automation/delegation.md#background-tasks).",
+    UPDATE_PLAN: "With `planning: true`, or in a thread that has a [plan](automation/plans.md#plans).",
+    UPDATE_TODOS: "As a sub-agent with tools.",
 }
 
 
@@ -181,7 +186,7 @@ async def reference():
         table(
             "Tools that need no naming",
             ["Tool", "An agent has it"],
-            [[f"`{name}`", IMPLICIT_TOOLS[name]] for name in sorted(plugins._IMPLICIT_TOOLS)],
+            [[f"`{name}`", IMPLICIT_TOOLS[name]] for name in sorted(IMPLICIT_TOOLS)],
         ),
         *(table(f"Keys: {kind}", ["Key", "Default", "Meaning"], keys(it)) for kind, it in schemas.items()),
     ]

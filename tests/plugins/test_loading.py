@@ -64,6 +64,7 @@ BROKEN = {
     "import sys\nsys.exit(3)": r"bad.py:2: .*sys.exit\(3\)",
     "raise KeyboardInterrupt": r"bad.py:1: .*KeyboardInterrupt",
     "import nothing_of_that_name": r"bad.py:1: .*Install it",
+    "x\0 \0=\0": r"bad.py:1: .*Save it as UTF-8",
     "x = 1": r"bad.py:1: .*no `plugin = Plugin\(\)`",
     tool("f(a)"): r"bad.py:3: .*tool f, its argument a has no type\. Write",
     tool("f(*a: int)"): r"bad.py:3: .*cannot be given by name",
