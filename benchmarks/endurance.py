@@ -16,13 +16,13 @@ from benchmarks.chaos.cluster import cluster
 from benchmarks.chaos.platforms import open_platforms
 from benchmarks.chaos.script import wording
 from core.concurrency import together
-from tests.harness import until
 from tests.standins.model import Answer
 
 CHANNELS, PEOPLE = 200, 2000
-TALKERS = {"slack": 24, "discord": 6}
+TALKERS = {"slack": 32, "discord": 8}
 TURNS_IN_THREAD = (1, 1, 2, 4)
 SAMPLES = 40
+PATIENCE_SECONDS = 300
 WARM_UP = 0.25
 # Room for the caches of threads and people, which are bounded and still filling.
 MOST_BYTES_PER_TURN = 500
@@ -60,10 +60,11 @@ class Endurance:
                 self._sample()
 
     async def _answered(self, platform, thread, times):
-        def whole():
-            return sum(shown.text == ANSWER and not shown.unfinished for shown in platform.read(thread))
-
-        await until(lambda: whole() == times, 300, lambda: f"{thread}: {platform.read(thread)}")
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            while (
+                sum(shown.text == ANSWER and not shown.unfinished for shown in platform.read(thread)) < times
+            ):
+                await asyncio.sleep(0.15)
 
     def _sample(self):
         done = sum(self.counts[name] for name in TALKERS)

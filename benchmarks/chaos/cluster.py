@@ -75,7 +75,10 @@ class Cluster:
 @asynccontextmanager
 async def cluster(folder, platforms, **settings):
     async with AsyncExitStack() as stack:
-        enter = stack.enter_async_context
+        enter, loop = stack.enter_async_context, asyncio.get_running_loop()
+        # The servers would outlive a process that ended without leaving this block.
+        loop.add_signal_handler(signal.SIGTERM, asyncio.current_task().cancel)
+        stack.callback(loop.remove_signal_handler, signal.SIGTERM)
         settings["DATABASE_URL"] = await enter(postgres(folder / "servers", PROGRAMS))
         settings["REDIS_URL"] = await enter(valkey(folder / "servers", PROGRAMS))
         for platform in platforms.values():

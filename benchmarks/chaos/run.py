@@ -17,6 +17,8 @@ from core.concurrency import cancel
 CONVERSATIONS_PER_FAULT = 10
 _PER_SECOND = 7
 _MOST_OPEN = 150
+# Open conversations are given up when none has ended for this long.
+_PATIENCE_SECONDS = 120
 # Without faults in this last stretch, so that a failure that waits for a request does meet one.
 _CALM_CONVERSATIONS = 14
 
@@ -31,8 +33,6 @@ class Options:
     """The kinds of fault. Left empty, all."""
     least_seconds: float = 15
     """A small run is spread over this time, or its faults would all come at once."""
-    patience: float = 120
-    """The wait ends when no conversation has ended for so many seconds."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ async def _play(talks, faults, options):
         nonlocal talking
         while len(talking) > most:
             ended, talking = await asyncio.wait(
-                talking, timeout=options.patience, return_when="FIRST_COMPLETED"
+                talking, timeout=_PATIENCE_SECONDS, return_when="FIRST_COMPLETED"
             )
             if not [task.result() for task in ended]:
                 await cancel(*talking)

@@ -20,8 +20,6 @@ async def test_every_kind_of_fault_is_survived(tmp_path):
 
 async def test_without_fencing_a_frozen_worker_answers_twice(tmp_path):
     conversations = [Conversation(number, "slack", "plain", number, 3 + number) for number in range(3)]
-    options = Options(
-        fenced=False, only=("worker frozen as it asks its model",), least_seconds=0, patience=30
-    )
+    options = Options(fenced=False, only=("worker frozen as it asks its model",), least_seconds=0)
     report = await run(tmp_path, conversations, options)
     assert "reply twice" in {violation.kind for violation in report.violations}
