@@ -16,6 +16,7 @@ RETRY_WITHIN = timedelta(days=7)
 class Failure:
     reason: str
     at: datetime
+    outage: bool = False
 
 
 async def await_retry(thread: Thread, name: str, failure: Failure, *, ending: bool) -> bool:

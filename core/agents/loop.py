@@ -217,7 +217,7 @@ class Loop:
             if isinstance(error, ContextOverflowError) and self.transcript.can_shrink:
                 return "overflow"
             log.warning("Run %d: %s %s", self._run.id, error, error.detail)
-            return Failure(str(error), self._run.now())
+            return Failure(str(error), self._run.now(), error.outage)
         message = completion.message
         if (text := thread.redactor.redact(message.text)) != message.text:
             completion = replace(completion, message=replace(message, text=text))

@@ -133,7 +133,7 @@ class Models:
             raise
         except ModelError as second:
             raise ModelError(
-                str(first), detail=f"{first.detail}; fallback: {second} {second.detail}"
+                str(first), detail=f"{first.detail}; fallback: {second} {second.detail}", outage=first.outage
             ) from None
 
     def _headers(self, provider: str, key: str) -> dict[str, str]:

@@ -23,7 +23,8 @@ _SENTENCES = {
     "rejected": "{model} rejected the request; an admin will find the reason in the log.",
     "overflow": "This conversation is too long for {model}; start a new thread or send less.",
 }
-_PASSING = frozenset({"unreachable", "broken", "down", "limited"})
+_OUTAGES = frozenset({"unreachable", "down", "limited"})
+_PASSING = _OUTAGES | {"broken"}
 _BY_STATUS = {
     401: "denied",
     402: "unpaid",
@@ -59,7 +60,8 @@ class Failure(Exception):
         sentence = _SENTENCES[self.kind].format(
             model=f"`{model.model}`", url=url_setting(model.provider), key=key_setting(model.provider)
         )
-        return (ContextOverflowError if self.kind == "overflow" else ModelError)(sentence, detail=self.detail)
+        error = ContextOverflowError if self.kind == "overflow" else ModelError
+        return error(sentence, detail=self.detail, outage=self.kind in _OUTAGES)
 
 
 def from_response(status: int, headers: Mapping[str, str], body: str) -> Failure:

@@ -107,8 +107,10 @@ OnText = Callable[[str], None]
 class ModelError(WatchbillError):
     """A call failed for good. The message is one sentence that is fit for a chat thread."""
 
-    def __init__(self, message: str, *, detail: str = "") -> None:
+    def __init__(self, message: str, *, detail: str = "", outage: bool = False) -> None:
         super().__init__(message)
+        self.outage = outage
+        """Whether the server did not take the request up, and may later."""
         self.detail = detail
         """What the server said, for the operator's log."""
 
