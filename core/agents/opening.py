@@ -1,8 +1,11 @@
 """The start of a turn: who answers, and the part of the prompt that stays fixed until the turn ends."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from core.agents import history
 from core.agents.routing import Router, named_agent
@@ -36,6 +39,15 @@ class Opening:
 def system_prompt(registry: Registry, thread: Thread, agent: Agent, rules: str) -> str:
     notes = [note(thread, agent) for note in registry.prompt_notes]
     return "\n\n".join(filter(None, [agent.system_prompt, agent.length_guidance, rules, *notes]))
+
+
+def clock(now: datetime, zone: str | None = None) -> str:
+    """Also on the clock of whoever asks, whose "tomorrow" is not always that of UTC."""
+    local = ""
+    with suppress(KeyError, ValueError):
+        if zone and zone != "UTC":
+            local = f", which is {now.astimezone(ZoneInfo(zone)):%A %Y-%m-%d %H:%M} in {zone}"
+    return f"[{now:%A %Y-%m-%d %H:%M %Z}{local}]"
 
 
 @dataclass(frozen=True)
@@ -78,7 +90,7 @@ class Opener:
             agent=agent.name,
             system=system_prompt(self.registry, thread, agent, _HOUSE_RULES),
             bookmark=past.bookmark,
-            context="\n".join([f"[{run.now():%A %Y-%m-%d %H:%M %Z}]", *map(history.as_data, context)]),
+            context="\n".join([clock(run.now(), person.time_zone), *map(history.as_data, context)]),
             requests=(Said(own["id"], history.spoken(own), history.images(own)), *_absorb(thread, more)),
             loaded=tuple(settings.get("loaded", ())),
             model=settings.get("model"),

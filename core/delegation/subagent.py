@@ -9,7 +9,7 @@ from core.agents import Engine
 from core.agents.failure import Failure
 from core.agents.history import as_data
 from core.agents.loop import Loop
-from core.agents.opening import Opening, system_prompt
+from core.agents.opening import Opening, clock, system_prompt
 from core.agents.voice import Silence
 from core.chat import Chat, Thread
 from core.delegation.work import Report, deliver, deliver_ending, report_of
@@ -124,7 +124,7 @@ class SubagentKind:
 
     async def _opening(self, occasion: Occasion, assignment: Assignment) -> Opening:
         thread, agent = occasion.thread, occasion.agent
-        context = f"[{thread.run.now():%A %Y-%m-%d %H:%M %Z}]"
+        context = clock(thread.run.now())
         if agent.type == "contexter":
             history = await self.engine.registry.memory.load_history(thread)
             lines = [history.preface, *(f"[{message.role}] {message.text}" for message in history.messages)]
