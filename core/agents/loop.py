@@ -272,6 +272,7 @@ class Loop:
         try:
             yield
         except Suspend as wait:
+            await self._voice.prepare_for(wait.children)
             if waited in self._run.journal:
                 await self._run.start(*wait.children)
             elif self._voice.is_ahead:

@@ -9,6 +9,7 @@ from typing import Self
 from core.chat import Button, Card, Live, Reply, Thread
 from core.concurrency import Background
 from core.models import ToolCall
+from core.runs import NewRun
 from core.tools.calls import State
 
 _PROGRESS = "progress"
@@ -87,6 +88,9 @@ class Voice:
     def is_ahead(self) -> bool:
         """Whether all its text has a message already, so that whatever is posted now comes below it."""
         return not self._said or self._thread.outbox.has(f"reply:{self._replies}")
+
+    async def prepare_for(self, children: Sequence[NewRun]) -> None:
+        """Before it starts runs to wait for, which may have something to show."""
 
     async def pause(self) -> None:
         """Before a wait: bring the card up to date, if the platform's pace allows that soon."""

@@ -20,6 +20,10 @@ def apart(conversation: str, name: str) -> str:
     return f"{conversation}:{name}"
 
 
+def is_apart_at_top(conversation: str, channel: str) -> bool:
+    return conversation.startswith(apart(top_of(channel), ""))
+
+
 @dataclass(frozen=True)
 class Channel:
     key: str

@@ -9,10 +9,11 @@ import hashlib
 import logging
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from core.chat import changes, store
+from core.chat.inputs import is_apart_at_top
 from core.chat.outputs import Card, File, Output, Reply
 from core.chat.surface import Delivery, Sender, Surface
 from core.concurrency import cancel, wait_for
@@ -40,8 +41,14 @@ class Outbox:
         self._entries: dict[str, _Entry] = {}
         self._stored: dict[str, _Entry] = {}
         self._senders: dict[str, Sender] = {}
+        self.gathered_in: str | None = None
+        """The thread that `gather` has opened for the run's conversation."""
 
     async def restore(self) -> None:
+        origin = self._run.origin
+        if is_apart_at_top(origin.conversation, origin.audience):
+            row = await self._run.db.row(store.conversation(origin))
+            self.gathered_in = row["settings"].get("gathered_in") if row else None
         if self._run.resumed:
             rows = await self._run.db.rows(store.outbox(self._run.id))
             self._entries = {row["slot"]: load(_Entry, row) for row in rows}
@@ -70,6 +77,16 @@ class Outbox:
         await self.send(slot, output)
         await self._run.checkpoint()
         return await self._surface.open_thread(self._run.origin, self._entries[slot].receipt)
+
+    async def gather(self, slot: str, card: Card) -> str:
+        """For a conversation that is apart and outside any thread: from now on all its runs show under this card.
+
+        They keep their conversation, and with it their files and grants.
+        """
+        if self.gathered_in is None:
+            self.gathered_in = thread = await self.open_thread(slot, card)
+            self._run.stage(store.update_conversation(self._run.origin, settings={"gathered_in": thread}))
+        return self.gathered_in
 
     async def close(self, slot: str, card: Card) -> None:
         """The last state of a card. If the platform refuses the edit, it is posted instead of failing the run."""
@@ -121,7 +138,7 @@ class Outbox:
         if slot not in self._senders:
             mark = hashlib.sha256(f"{self._run.key} {slot}".encode()).hexdigest()[:20]
             delivery = Delivery(
-                run.origin,
+                replace(run.origin, conversation=self.gathered_in) if self.gathered_in else run.origin,
                 run.id,
                 mark,
                 self._entries[slot].receipt,
