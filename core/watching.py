@@ -58,7 +58,8 @@ class TriggerSource(Generic[SettingsT]):
     """Its key in a trigger."""
     settings: type[SettingsT]
     look: Callable[[Look[SettingsT]], Awaitable[Found]]
-    """Changes nothing outside, so it may be repeated. Raises `WatchbillError` with the cause and the cure."""
+    """Changes nothing outside, so it may be repeated. Raises `WatchbillError` with the cause and the cure,
+    and `RefusalError` if it had better not be tried all day."""
     every_seconds: float = 60
     from_chat: bool = False
     """Whether `create_trigger` may use it. One that reads secrets or the host's files must not allow that."""

@@ -12,7 +12,7 @@ from typing import Any
 
 from imapclient import IMAPClient, exceptions  # type: ignore[import-untyped]
 
-from core.errors import UnavailableError, WatchbillError
+from core.errors import RefusalError, UnavailableError, WatchbillError
 from core.network import TRUST_CURE, is_loopback
 from core.sources.letters import MALFORMED, MAX_TEXT_BYTES, Part, leaves, main_text
 from core.sources.text import line
@@ -163,7 +163,7 @@ class Visit:
                 return UnavailableError(f"{where} took too long to answer. Check `port` and `security`.")
             case exceptions.LoginError() if "UNAVAILABLE" not in said and "socket error" not in said:
                 cure = "Gmail takes only an app password" if self.host in _GMAIL else "Check the password"
-                return WatchbillError(f"{where} refused the sign-in ({said}). {cure}, and check `user`.")
+                return RefusalError(f"{where} refused the sign-in ({said}). {cure}, and check `user`.")
             case OSError() if not self._client:
                 return UnavailableError(f"I could not connect to {where}. Check `host` and `port`.")
         return UnavailableError(

@@ -51,6 +51,12 @@ class Entry:
             repr((trigger.source, trigger.cron, trigger.at, trigger.time_zone, trigger.settings))
         )
 
+    @property
+    def terms(self) -> str:
+        """A digest of who works, where, and with whose rights. Work that began on other terms does not go on."""
+        trigger = self.trigger
+        return short_hash(repr((trigger.channel, trigger.owner, trigger.agent, trigger.workflow)))
+
     def origin(self, surface: str) -> Origin:
         """Its channel may still be a name."""
         channel, owner = self.trigger.channel, self.trigger.owner or WORKSPACE_PREFIX + self.workspace

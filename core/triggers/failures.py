@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 COMPLAINT = "trigger-failure"
 MAX_FAILURES = 5
+MAX_FAILED_LOOKS = 150
+"""About a day of them."""
 _REASON_CHARACTERS = 500
 
 
@@ -27,6 +29,8 @@ class Complaint:
     name: str
     reason: str
     paused: bool = False
+    in_a_row: int = 0
+    """Set when it is time to ping those who answer for it."""
     event: str = ""
     firing: int | None = None
     """One that can be retried."""
@@ -38,29 +42,37 @@ def in_thread(run: Run, entry: Entry, reason: str) -> NewRun:
     return NewRun(f"{run.key}/failure", COMPLAINT, run.origin, Complaint(entry.name, reason, in_thread=True))
 
 
-def count(run: Run, audit: Audit, entry: Entry, reason: str, firing: Firing | None = None) -> int:
+def count(
+    run: Run, audit: Audit, entry: Entry, reason: str, firing: Firing | None = None, most: int = MAX_FAILURES
+) -> int:
     """Stage one more failure, of a firing or else of a look, and return how many there are in a row.
 
-    A failed look loses nothing, so only the last is told.
+    A failed look loses nothing, so it is told only when it has lasted, and when the trigger pauses.
     """
     failures = (entry.state.failures if firing else entry.state.failed_looks) + 1
     reason = audit.redactor.redact(reason)[:_REASON_CHARACTERS]
-    pauses = failures >= MAX_FAILURES and not entry.state.paused
-    # Why its work failed may be a hook's words about the event.
-    logged = f"see run {run.id}" if firing else reason
+    pauses = failures >= most and not entry.state.paused
+    # Why its work failed may be a hook's words about the event, which belong in its channel alone.
+    logged = f"See run {run.id}." if firing else reason
     log.warning("The trigger %s of %s failed: %s", entry.name, entry.workspace, logged)
     run.stage(
         store.set_state(entry.workspace, entry.id, **{"failures" if firing else "failed_looks": failures})
     )
     if pauses:
-        why = f"It failed {failures} times in a row. {reason}"
+        why = f"It failed {failures} times in a row. {logged}"
         run.stage(store.set_state(entry.workspace, entry.id, paused=why))
         audit.note(run, "trigger.pause", f"{entry.name}: {why}", success=False)
-    if pauses or firing:
+    pings = pauses or failures == MAX_FAILURES
+    if pings or firing:
         event = firing and firing.event
         may_retry = firing and not (event and event.group)
         complaint = Complaint(
-            entry.name, reason, pauses, event.title if event else "", run.id if may_retry else None
+            entry.name,
+            reason,
+            pauses,
+            failures if pings else 0,
+            event.title if event else "",
+            run.id if may_retry else None,
         )
         origin = entry.origin(run.origin.surface)
         run.stage(runs.start(NewRun(f"{run.key}/failure:{run.id}", COMPLAINT, origin, complaint)))
@@ -104,7 +116,7 @@ class ComplaintKind:
         card = _card(complaint, ("Event", complaint.event))
         if complaint.firing:
             card = replace(card, buttons=(Button("Retry", f"triggers retry {complaint.firing}"),))
-        if complaint.paused:
+        if complaint.in_a_row:
             card = replace(card, notify=tuple(await _responsible(thread)))
         await thread.outbox.send("card", card)
 
@@ -127,7 +139,10 @@ async def _responsible(thread: Thread) -> list[str]:
 
 def _card(complaint: Complaint, *facts: tuple[str, str]) -> Card:
     title = f"The trigger {complaint.name} failed"
+    if complaint.in_a_row:
+        title += (
+            f" {complaint.in_a_row} times in a row, and {'is paused' if complaint.paused else 'keeps trying'}"
+        )
     if complaint.paused:
-        title += f" {MAX_FAILURES} times in a row, and is paused"
         facts += (("To start it again", f"/triggers resume {complaint.name}"),)
     return Card(title, complaint.reason, tuple(fact for fact in facts if fact[1]))

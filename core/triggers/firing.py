@@ -52,8 +52,8 @@ class FiringKind:
     async def advance(self, run: Run) -> str:
         firing = load(Firing, run.input)
         entry = await catalog.find(run.db, Scope(run, self.chat.workspaces).workspace, firing.trigger)
-        if entry is None:
-            return "gone"
+        if entry is None or run.journal.get("placed", entry.terms) != entry.terms:
+            return await self._give_up(run, firing, is_gone=entry is None)
         if not run.journal:
             if entry.state.paused and not (firing.by_hand or (firing.event and firing.event.resolved)):
                 if firing.members:
@@ -81,12 +81,22 @@ class FiringKind:
             if firing.event and firing.event.group:
                 run.stage(store.free_key(run))
 
+    async def _give_up(self, run: Run, firing: Firing, *, is_gone: bool) -> str:
+        """Whoever has just approved a call must learn that it is not made. A workflow has run to its end."""
+        if not (is_gone or run.children()):
+            raise WatchbillError("It was changed while it was at work. Retry starts it as it is now.")
+        if run.children() and not run.child("workflow"):
+            why = "It was removed or changed in the meantime, so nothing more is done, even if approved."
+            card = Card(f"The work of the trigger {firing.trigger} has ended", why)
+            await (await self.chat.open(run)).outbox.send("gone", card)
+        return "gone"
+
     async def _place(self, run: Run, entry: Entry) -> None:
         """By the trigger as it is now, which may have been edited while the firing waited."""
         run.origin = entry.origin(run.origin.surface)
         channel = await find_channel(await self.chat.open(run), self.claims)
         run.origin = replace(run.origin, audience=channel.key, conversation=top_of(channel.key))
-        run.record("placed", True)
+        run.record("placed", entry.terms)
         run.stage(store.move(run))
         self.audit.note(run, "trigger.fire", entry.name)
         await run.checkpoint()
@@ -127,13 +137,21 @@ class FiringKind:
         if entry.trigger.workflow:
             return await self._run_workflow(thread, person, entry, cause)
         occasion = Occasion(thread, person, agent_of(thread.workspace, entry.trigger), _request(entry))
-        answer = await quiet.answer(self.engine, occasion, cause.data)
+
+        async def before_asking() -> None:
+            if not cause.thread:
+                there = await thread.outbox.gather("card", _heading(entry, cause))
+                run.stage(store.join(replace(run.origin, conversation=there)))
+
+        zone = entry.trigger.time_zone or person.time_zone
+        answer = await quiet.answer(self.engine, occasion, cause.data, zone, before_asking)
         if not answer.text:
             return "silent"
         reply = Reply(answer.text, occasion.agent.name)
-        if cause.thread:
+        if conversation := cause.thread or thread.outbox.gathered_in:
             await thread.outbox.send("answer", reply)
-        conversation = cause.thread or await thread.outbox.open_thread("answer", reply)
+        else:
+            conversation = await thread.outbox.open_thread("answer", reply)
         for listener in self.engine.registry.answer_listeners:
             await listener(occasion, answer.text)
         run.origin = replace(run.origin, conversation=conversation)
@@ -152,7 +170,7 @@ class FiringKind:
         run = thread.run
         if (child := run.child("workflow")) is None:
             workflow = await self._workflow(thread, person, entry, cause.data)
-            card = Card(cause.event.title if cause.event else entry.name, facts=(("Trigger", entry.name),))
+            card = _heading(entry, cause)
             there = replace(
                 run.origin, conversation=cause.thread or await thread.outbox.open_thread("card", card)
             )
@@ -173,6 +191,10 @@ class FiringKind:
         inputs = {name: value.replace("${event}", data) for name, value in inputs.items()}
         job = Job(workflow, inputs, f"the trigger {entry.name}", background=True)
         return await new_run(self.engine.registry, thread, person, job, f"{thread.run.key}/workflow")
+
+
+def _heading(entry: Entry, cause: _Cause) -> Card:
+    return Card(cause.event.title if cause.event else entry.name, facts=(("Trigger", entry.name),))
 
 
 def _request(entry: Entry) -> str:

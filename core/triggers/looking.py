@@ -11,7 +11,7 @@ from core.approvals.store import EVERY_WORKSPACE
 from core.audit import Audit
 from core.chat import Chat, Scope
 from core.db import Database, as_json
-from core.errors import WatchbillError
+from core.errors import RefusalError, WatchbillError
 from core.registry import Registry
 from core.runs import Ending, NewRun, Run, Schedule, Scheduler
 from core.runs import store as runs
@@ -30,7 +30,7 @@ Secrets = Callable[[Workspace, str], Awaitable[str]]
 LOOK_SECONDS = 120
 _LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 _SOONEST = timedelta(seconds=1)
-_RETRY = timedelta(minutes=1)
+_RETRY_MINUTES = 10
 # For a look that was stopped before it could say when the next is due.
 _AT_THE_LATEST = timedelta(minutes=10)
 
@@ -83,8 +83,10 @@ class LookKind:
             reason = (
                 str(error) if isinstance(error, WatchbillError) else "Its source broke. The log has more."
             )
-            in_a_row = failures.count(run, self.audit, entry, reason)
-            again_at = run.now() + _RETRY * 2 ** (min(in_a_row, failures.MAX_FAILURES) - 1)
+            # An outage ends by itself. A refusal does not, and a wrong password may get an account locked.
+            most = failures.MAX_FAILURES if isinstance(error, RefusalError) else failures.MAX_FAILED_LOOKS
+            in_a_row = failures.count(run, self.audit, entry, reason, most=most)
+            again_at = run.now() + timedelta(minutes=min(2 ** (in_a_row - 1), _RETRY_MINUTES))
         else:
             run.stage(
                 *map(runs.start, await self._firings(run, workspace, entry, found.events)),

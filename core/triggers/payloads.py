@@ -67,7 +67,10 @@ def _compact(payload: object) -> str:
 
 
 def _from_alertmanager(trigger: str, payload: dict[str, Any]) -> Firing:
-    """Its id is made of what is firing, which retries, reminders and a cluster's other members all repeat."""
+    """Its id is made of its alerts, which retries, reminders and a cluster's other members all repeat.
+
+    Those that have ended count too, or a group that shrinks to what it once was would pass for a repeat.
+    """
     try:
         notification = _Notification.model_validate(payload)
     except ValidationError as error:
@@ -78,7 +81,8 @@ def _from_alertmanager(trigger: str, payload: dict[str, Any]) -> Firing:
         ) from None
     firing = [alert for alert in notification.alerts if alert.status == "firing"]
     shown, common = firing or notification.alerts, notification.common_labels or {}
-    starts = sorted((alert.identity, alert.starts_at.timestamp()) for alert in shown)
+    ended = [alert for alert in notification.alerts if alert.status == "resolved"]
+    starts = sorted((each.identity, each.starts_at.timestamp(), each.status) for each in notification.alerts)
     names = ", ".join(dict.fromkeys(alert.labels.get("alertname", "An alert") for alert in shown))
     where = [f"{k}={v}" for k, v in (notification.group_labels or {}).items() if k != "alertname"]
     if len(shown) > 1:
@@ -86,12 +90,14 @@ def _from_alertmanager(trigger: str, payload: dict[str, Any]) -> Firing:
     lines = [_line(alert, common) for alert in shown[:_ALERTS_LISTED]]
     if len(shown) > _ALERTS_LISTED:
         lines.append(f"… and {len(shown) - _ALERTS_LISTED} more")
+    if ended:
+        lines.append(f"Resolved: {'; '.join(_line(alert, common) for alert in ended[:_ALERTS_LISTED])}")
     if severity := common.get("severity"):
         lines.append(f"Severity: {severity}")
     # The group first, so that cutting a long one loses only its last alerts.
     data = _compact({**{k: v for k, v in payload.items() if k != "alerts"}, "alerts": payload["alerts"]})
     event = Event(
-        _compact([notification.group_key, bool(firing), starts]),
+        _compact([notification.group_key, starts]),
         f"{names} ({', '.join(where)})" if where else names,
         data,
         notification.group_key,
@@ -102,9 +108,7 @@ def _from_alertmanager(trigger: str, payload: dict[str, Any]) -> Firing:
         event,
         summary="\n".join(filter(None, lines)) if firing else "",
         members={alert.identity: alert.starts_at for alert in firing},
-        ended={
-            alert.identity: alert.starts_at for alert in notification.alerts if alert.status == "resolved"
-        },
+        ended={alert.identity: alert.starts_at for alert in ended},
     )
 
 

@@ -185,5 +185,7 @@ def join(origin: Origin) -> Sql:
 def erase(erasure: Erasure) -> list[Sql]:
     """A trigger outlives its thread and the retention, but not its owner's wish to be forgotten."""
     if erasure.person:
-        return [erasure.sql(f"DELETE FROM triggers WHERE {erasure.where(person='owner')}")]
+        theirs = f"""WITH gone AS (DELETE FROM triggers WHERE {erasure.where(person="owner")} RETURNING id)
+            DELETE FROM trigger_states WHERE workspace = %(workspace)s AND trigger IN (SELECT '#' || id FROM gone)"""
+        return [erasure.sql(theirs)]
     return [erasure.sql(f"DELETE FROM trigger_threads WHERE {erasure.where()}")]

@@ -39,11 +39,13 @@ async def test_a_group_has_one_thread_from_its_first_alert_until_it_is_resolved(
     await fired(bot, 2)
     await post(one, "alerts", notification(alert("a", "resolved"), alert("b")))
     await fired(bot, 3)
-    assert await post(one, "alerts", notification(alert("b"))) == 200
-    assert len(model.requests) == 2 and len(roots(slack)) == 1
+    assert "Resolved: Too many errors pod=a" in (texts := bot.texts(root.ts))[-1]
+    assert [await post(one, "alerts", notification(alert("b"))) for _ in range(2)] == [202, 200]
+    await fired(bot, 4)
+    assert len(model.requests) == 2 and len(roots(slack)) == 1 and bot.texts(root.ts) == texts
 
     await post(one, "alerts", notification(alert("b", "resolved")))
-    await fired(bot, 4)
+    await fired(bot, 5)
     assert "Withdrawn: restart" in card.text and not card.buttons and not bot.effects()
     assert sum("Resolved: HighErrorRate" in text for text in bot.texts(root.ts)) == 1
     assert "has been resolved" in model.requests[-1].tool_results[-1]
@@ -56,7 +58,7 @@ async def test_a_group_has_one_thread_from_its_first_alert_until_it_is_resolved(
     assert await post(one, "alerts", notification(hostile)) == 200
     await bot.rows("UPDATE trigger_threads SET resolved_at = now() - interval '3 minutes'")
     # Its end is never reported, and the third begins days later.
-    for count, day in ((5, 1), (6, 3)):
+    for count, day in ((6, 1), (7, 3)):
         await post(one, "alerts", notification(alert("a", start=f"2026-03-0{day}T10:00:00.123Z")))
         await fired(bot, count)
     assert len(roots(slack)) == 3

@@ -109,7 +109,38 @@ async def test_a_trigger_has_its_owners_rights_of_today_and_stays_in_its_channel
     ts = await bot.ask("/forget me", user="U0BOB")
     await bot.press(ts, "Forget", "U0BOB")
     await until(lambda: any("forgotten" in text for text in bot.texts(ts)))
-    assert not await bot.rows("SELECT FROM triggers")
+    assert not await bot.rows(
+        "SELECT FROM triggers UNION SELECT FROM trigger_states WHERE trigger LIKE '#%%'"
+    )
+
+
+async def test_work_outlasts_an_outage_asks_in_a_thread_and_ends_when_its_terms_change(bot, slack, model):
+    bot.env["HOOK_TOKEN"] = TOKEN
+    bot.agent("assistant", tools=["ops"])
+    bot.workspace(triggers={"hook": hook(owner="slack:U0BOB")})
+    process = await bot.start()
+    restart = Answer("It needs a restart.", calls=[("restart", {"target": "db"})])
+    model.script(Failure(503, headers={"x-should-retry": "false"}), restart, restart, "It is back.")
+    await post(process, "hook", {})
+    [root] = await slack.until(lambda: roots(slack))
+    await bot.press(root.ts, "Allow in this thread")
+    await fired(bot, 1)
+    texts = bot.texts(root.ts)
+    assert (texts[0], texts[-1][-11:], len(roots(slack))) == ("It needs a restart.", "It is back.", 1)
+    assert bot.effects() == ["restart db"] * 2
+
+    model.script(restart)
+    await post(process, "hook", {})
+    [root] = await slack.until(lambda: roots(slack)[1:])
+    await bot.card(root.ts, "Approve")
+    bot.workspace(triggers={"hook": hook(), "marker": hook()})
+
+    async def is_reloaded():
+        return await post(process, "marker", {}, {}) == 401
+
+    await until(is_reloaded)
+    await bot.press(root.ts, "Approve")
+    assert "removed or changed" in bot.texts(root.ts)[-1] and len(bot.effects()) == 2
 
 
 async def test_a_message_fires_once_and_only_from_the_top_of_its_channel(bot, slack, model):

@@ -28,7 +28,9 @@ def listed(context, look):
 """
 
 
-async def test_a_sources_events_fire_once_a_flood_is_folded_and_failures_pause_it(bot, slack, model):
+async def test_a_sources_events_fire_once_a_flood_is_folded_and_only_a_long_outage_pauses_it(
+    bot, slack, model
+):
     file = bot.folder / "list.json"
 
     def report(*events):
@@ -69,5 +71,13 @@ async def test_a_sources_events_fire_once_a_flood_is_folded_and_failures_pause_i
     assert len(roots(slack)) == 2
     await bot.rows("UPDATE trigger_states SET look_at = now()")
     await slack.slash("triggers pause idle")
-    await slack.until(lambda: "is paused" in roots(slack)[-1].text)
+    await slack.until(lambda: "keeps trying" in roots(slack)[-1].text)
     assert "The list is gone." in roots(slack)[-1].text and roots(slack)[-1].pinged == {"<@U0BOB>"}
+    [state] = await bot.rows(
+        "SELECT paused, look_at - now() AS wait FROM trigger_states WHERE failed_looks = 5"
+    )
+    assert not state["paused"] and 9 < state["wait"].total_seconds() / 60 <= 10
+
+    await bot.rows("UPDATE trigger_states SET failed_looks = 149, look_at = now() WHERE failed_looks = 5")
+    await slack.slash("triggers resume idle")
+    await slack.until(lambda: "150 times in a row, and is paused" in roots(slack)[-1].text)

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 import pytest
 from pydantic import ValidationError
 
+from core.agents.opening import clock
 from core.errors import WatchbillError
 from core.secrets import Redactor
 from core.triggers import payloads
@@ -61,6 +62,11 @@ def test_times_follow_daylight_saving(cron, after, expected):
     assert [f"{time:%m-%d %H:%M}" for time in times] == expected
 
 
+def test_the_model_is_shown_the_day_that_it_is_for_the_requester():
+    assert "Saturday 2026-12-26 00:30 in Europe/Berlin" in clock(utc("2026-12-25 23:30"), "Europe/Berlin")
+    assert clock(utc("2026-12-25 23:30"), "Nowhere/Land") == "[Friday 2026-12-25 23:30 UTC]"
+
+
 def test_one_time_comes_once_on_its_zones_clock_unless_it_has_an_offset():
     before = utc("2026-01-01")
     assert list(times_after(trigger(at="2026-10-25 02:30"), before)) == [utc("2026-10-25 00:30")]
@@ -73,6 +79,9 @@ def test_one_time_comes_once_on_its_zones_clock_unless_it_has_an_offset():
     [
         ({}, "no source"),
         ({"cron": "0 9 * * *", "mail": {}}, "'cron' and 'mail'"),
+        ({"cron": "0 9 * * *", "timezone": "UTC"}, r"timezone\s.*write it as time_zone"),
+        ({"mail": {}, "input": {"a": "b"}}, "write it as inputs"),
+        ({"message": "x", "enabled": False}, r"enabled\s.*not a key of a trigger"),
         ({"cron": "* * * * * *"}, "five fields"),
         ({"cron": "0 25 * * *"}, "bad hour"),
         ({"cron": "0 9 * * *", "time_zone": None}, "no zone"),
@@ -115,19 +124,20 @@ def test_github_is_read_as_json_or_as_a_form_and_without_its_bulk():
     assert not read(PULL, GITHUB, ["*.closed"]) and not read({}, GITHUB | {"X-GitHub-Event": "ping"})
 
 
-def test_a_notification_is_known_by_what_is_firing():
+def test_a_notification_is_known_by_its_alerts():
     def event_id(*alerts, **keys):
         return read(notification(*alerts, **keys)).event.id
 
     first = event_id(alert("a"), alert("b"))
-    assert first == event_id(alert("b", summary="Worse"), alert("a"), alert("c", "resolved"), peer="am-1")
+    assert first == event_id(alert("b", summary="Worse"), alert("a"), peer="am-1")
     others = [
         event_id(alert("a")),
+        event_id(alert("a"), alert("b"), alert("c", "resolved")),
         event_id(alert("a"), alert("b"), group="cart"),
         event_id(alert("a"), alert("b", start="2026-03-02T10:00:00Z")),
         event_id(alert("a", "resolved"), alert("b", "resolved")),
     ]
-    assert len({first, *others}) == 5
+    assert len({first, *others}) == 6
     with pytest.raises(WatchbillError, match=r"alerts\.0\.startsAt"):
         read(notification(alert("a", start="yesterday")))
 

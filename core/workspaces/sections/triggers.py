@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, ValidationError, model_validator
 
 from core.workspaces.fields import Address, Glob, Name, Section, Text, Variable
 from core.workspaces.problems import nearest, quote
@@ -71,7 +71,7 @@ def matcher(pattern: str) -> Callable[[str], object]:
     except re2.error:
         raise ValueError(
             f"{quote(pattern)} is not a pattern, or is too complex: "
-            "write a regular expression without look-around or back-references"
+            "write a regular expression, with .* for any text, and no look-around or back-references"
         ) from None
     return lambda text: compiled.search(_plain(text))
 
@@ -122,6 +122,24 @@ class Trigger(Section):
     """The workflow's inputs. ${event} in one stands for the event."""
     owner: Address | None = None
     """The person whose rights it has. Left out, every change that it makes needs approval."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_stray_key(cls, keys: Any) -> Any:
+        """Any unknown key would pass for a source, and a slip like `timezone` for a second one."""
+        unknown = [key for key in keys if key not in cls.model_fields] if isinstance(keys, dict) else []
+        for key in unknown:
+            is_second = len(unknown) > 1 or any(name in keys for name in BUILT_IN_SOURCES)
+            meant = nearest(str(key), cls.model_fields, 0.75)
+            has_settings = isinstance(keys[key], dict | None)
+            if (is_second and meant) or (not has_settings and (is_second or meant)):
+                cure = f"write it as {meant}" if meant else f"use one of {', '.join(cls.model_fields)}"
+                error = ValueError(f"that is not a key of a trigger: {cure}")
+                raise ValidationError.from_exception_data(
+                    cls.__name__,
+                    [{"type": "value_error", "loc": (key,), "input": key, "ctx": {"error": error}}],
+                )
+        return keys
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
