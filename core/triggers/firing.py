@@ -82,10 +82,12 @@ class FiringKind:
                 run.stage(store.free_key(run))
 
     async def _give_up(self, run: Run, firing: Firing, *, is_gone: bool) -> str:
-        """Whoever has just approved a call must learn that it is not made. A workflow has run to its end."""
+        """Whoever has just approved a call must learn that it is not made. A workflow runs to its end."""
+        if (workflow := run.child("workflow")) and not workflow.finished:
+            raise Suspend
         if not (is_gone or run.children()):
             raise WatchbillError("It was changed while it was at work. Retry starts it as it is now.")
-        if run.children() and not run.child("workflow"):
+        if run.children() and not workflow:
             why = "It was removed or changed in the meantime, so nothing more is done, even if approved."
             card = Card(f"The work of the trigger {firing.trigger} has ended", why)
             await (await self.chat.open(run)).outbox.send("gone", card)
