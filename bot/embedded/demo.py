@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bot.embedded.download import download, download_lock
 from bot.embedded.ollama_api import Ollama
+from bot.embedded.paths import DATA_VARIABLE
 from bot.embedded.progress import notice
 
 NAME = "watchbill-demo"
@@ -31,7 +32,7 @@ RECIPE = {
 async def install_demo(ollama: Ollama, data_dir: Path) -> None:
     if await ollama.capabilities(NAME) is not None:
         return
-    async with download_lock(data_dir / "demo") as lock:
+    async with download_lock(data_dir / "demo", DATA_VARIABLE) as lock:
         if await ollama.capabilities(NAME) is not None:
             return
         folder = data_dir / "demo/files"

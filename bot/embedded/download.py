@@ -10,16 +10,16 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT, Popen
 
-from bot.embedded.paths import explained, lock_file, make_folder, try_lock
+from bot.embedded.paths import PROGRAMS_VARIABLE, explained, lock_file, make_folder, try_lock
 from bot.embedded.progress import progress
 from core.errors import WatchbillError
 from core.network import trust_cure
 
 
 @asynccontextmanager
-async def download_lock(folder: Path) -> AsyncIterator[int]:
+async def download_lock(folder: Path, variable: str = PROGRAMS_VARIABLE) -> AsyncIterator[int]:
     """Wait until nobody else is downloading into `folder`."""
-    with explained(folder):
+    with explained(folder, variable):
         make_folder(folder)
         with lock_file(folder / "download.lock") as lock:
             while not try_lock(lock):  # noqa: ASYNC110 - the holder is another process

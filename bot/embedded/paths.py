@@ -11,6 +11,8 @@ import platformdirs
 
 from core.errors import WatchbillError
 
+DATA_VARIABLE, PROGRAMS_VARIABLE = "WATCHBILL_DATA_DIR", "WATCHBILL_PROGRAMS_DIR"
+
 
 def default_data_dir() -> Path:
     # Root's servers run as `nobody`, who cannot enter root's home.
@@ -34,13 +36,13 @@ def make_folder(path: Path) -> None:
 
 
 @contextmanager
-def explained(folder: Path) -> Iterator[None]:
-    """Turn a refusal by the system into advice."""
+def explained(folder: Path, variable: str = DATA_VARIABLE) -> Iterator[None]:
+    """Turn a refusal by the system into advice. `variable` is the one that moves the folder."""
     try:
         yield
     except OSError as error:
         raise WatchbillError(
-            f"Cannot use {folder}: {error}. Set WATCHBILL_DATA_DIR to a folder of your own, "
+            f"Cannot use {folder}: {error}. Set {variable} to a folder of your own, "
             "on a local disk that has room and lets programs run."
         ) from error
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bot.embedded.download import download, download_lock
-from bot.embedded.paths import explained
+from bot.embedded.paths import PROGRAMS_VARIABLE, explained
 
 MARKER = ".installed"
 
@@ -18,7 +18,7 @@ async def install(name: str, specs: Sequence[str], programs_dir: Path) -> Path:
     Any number of processes may ask at once. An interrupted installation starts again from nothing.
     """
     digest = hashlib.sha256("\n".join(specs).encode()).hexdigest()[:8]
-    with explained(programs_dir):
+    with explained(programs_dir, PROGRAMS_VARIABLE):
         prefix = await asyncio.to_thread(programs_dir.resolve) / f"{name}-{digest}"
         if _installed(prefix):
             return prefix

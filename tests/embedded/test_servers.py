@@ -17,6 +17,7 @@ from arq import create_pool
 from arq.connections import RedisSettings
 
 from bot.embedded.paths import open_to_all
+from bot.embedded.programs import install
 from bot.embedded.servers import postgres, valkey
 from bot.embedded.sharing import runnable
 from core.errors import WatchbillError
@@ -226,11 +227,13 @@ async def test_servers_see_none_of_our_secrets_and_a_failed_start_quotes_the_log
             pass
 
 
-async def test_a_file_in_place_of_the_data_folder_is_explained(data_dir):
+async def test_a_file_in_place_of_the_data_or_programs_folder_is_explained(data_dir):
     data_dir.touch()
     with pytest.raises(WatchbillError, match="WATCHBILL_DATA_DIR"):
         async with valkey(data_dir, PROGRAMS):
             pass
+    with pytest.raises(WatchbillError, match="WATCHBILL_PROGRAMS_DIR"):
+        await install("valkey", ["valkey-server"], data_dir)
 
 
 @as_root
