@@ -55,9 +55,20 @@ def _reason(error: BaseException) -> str:
             )
         case OSError(errno=int(), strerror=str(cause)):
             return f"{name}: {cause}"
-        case AttributeError() | NameError() | ImportError():
+        case AttributeError() | NameError() | ImportError() if _is_in_source(error.name, error):
             return f"{name}: {error}"
     return name
+
+
+def _is_in_source(name: str | None, error: BaseException) -> bool:
+    """A name that was given to `getattr`, `eval` or `import_module` may be anyone's word."""
+    return (name or "").rpartition(".")[2] in {
+        part
+        for frame, _ in traceback.walk_tb(error.__traceback__)
+        if not frame.f_code.co_filename.startswith("<")
+        for used in frame.f_code.co_names
+        for part in filter(None, used.split("."))
+    }
 
 
 def _traceback(error: BaseException, seen: set[int]) -> Iterator[str]:

@@ -113,6 +113,11 @@ async def forgotten():
 logging.getLogger("library").warning(f"Cannot parse {word}")
 logging.getLogger("library").error("Cannot send %s", word)
 warnings.warn(word)
+for slip in (lambda: getattr(sys, word), lambda: eval(word), lambda: __import__(word), lambda: sys.misspelt):
+    try:
+        slip()
+    except Exception:
+        logging.getLogger("core").exception("A plugin raised")
 (thread := threading.Thread(target=fail)).start()
 thread.join()
 asyncio.run(forgotten())
@@ -121,10 +126,10 @@ fail()
 
 
 @pytest.mark.parametrize("form", ["text", "json"])
-def test_libraries_warnings_threads_and_a_last_exception_quote_nothing(form):
-
+def test_libraries_warnings_threads_and_a_last_exception_quote_nothing(form, tmp_path):
+    (script := tmp_path / "unruly.py").write_text(UNRULY)
     log = subprocess.run(
-        [sys.executable, "-c", UNRULY, form, WORD], cwd=ROOT, capture_output=True, text=True
+        [sys.executable, script, form, WORD], env={"PYTHONPATH": str(ROOT)}, capture_output=True, text=True
     ).stderr
     for part in (
         "Cannot parse",
@@ -132,12 +137,13 @@ def test_libraries_warnings_threads_and_a_last_exception_quote_nothing(form):
         "UserWarning",
         "A thread failed",
         "KeyError",
+        "no attribute 'misspelt'",
         "ValueError",
         "process failed",
     ):
         assert part in log
     assert WORD not in log
-    assert form == "text" or len([json.loads(line) for line in log.splitlines()]) == 6
+    assert form == "text" or len([json.loads(line) for line in log.splitlines()]) == 10
 
 
 async def test_a_start_that_fails_says_why_in_json(install):
