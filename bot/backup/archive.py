@@ -14,7 +14,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -26,6 +26,9 @@ FORMAT = 1
 MANIFEST, THREADS, WORKSPACES = "manifest.json", "threads.tar", "workspaces.tar"
 POLICY, KEY = "policy.yaml", "secret.key"
 _SMALL_BYTES = 10 * 2**20
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+_ENCRYPTED = 1
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError)
 
 
 class _Header(BaseModel):
@@ -74,10 +77,10 @@ def creating(path: Path) -> Iterator[zipfile.ZipFile]:
 
 
 def _is_backup(path: Path) -> bool:
-    if not (path.is_file() and zipfile.is_zipfile(path)):
-        return False
-    with zipfile.ZipFile(path) as archive:
-        return {MANIFEST, THREADS} <= set(archive.namelist())
+    if path.is_file():
+        with suppress(*_DAMAGE), zipfile.ZipFile(path) as archive:
+            return {MANIFEST, THREADS} <= set(archive.namelist())
+    return False
 
 
 @contextmanager
@@ -85,6 +88,13 @@ def reading(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
     """Damage that is found inside the block is explained too."""
     try:
         with zipfile.ZipFile(path) as archive:
+            for member in archive.infolist():
+                if member.flag_bits & _ENCRYPTED:
+                    raise WatchbillError(
+                        f"{path} has a password, or is damaged. Give the file as it was made."
+                    )
+                if member.header_offset < 0 or member.compress_type not in _METHODS:
+                    raise zipfile.BadZipFile(f"{member.filename} has a bad header")
             text = read_small(archive, MANIFEST) or b""
             if (header := _Header.model_validate_json(text)).watchbill_backup > FORMAT:
                 raise from_newer_release(header.release)
@@ -95,7 +105,7 @@ def reading(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
             yield archive, manifest
     except ValidationError:
         raise WatchbillError(f"{path} is a ZIP file that `watchbill backup` did not make.") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+    except _DAMAGE as error:
         raise WatchbillError(
             f"{path} is cut short, damaged or not a backup ({error}). Copy it again, or use another."
         ) from None

@@ -144,7 +144,9 @@ class _Restore:
             stopped = skip_interval(db, self.manifest.taken_at)
             self.notes.append(
                 f"Runs that may have finished since, and were stopped: {stopped}. "
-                "Messages sent since will not be answered."
+                "Messages sent since will not be answered.\n"
+                "What was forgotten, revoked, deleted, paused or blocked since must be done again: "
+                "look through /pages, /triggers and /gate."
             )
 
 

@@ -20,7 +20,7 @@ def backup(file: Path) -> None:
 
     with _failing_with("No backup was made."):
         make_backup(load_settings(), file, partial(click.echo, err=True))
-    click.echo(f"Saved {file} ({file.stat().st_size / 1e6:.1f} MB). It is not encrypted: keep it private.")
+    click.echo(f"Saved {file} ({file.stat().st_size:,} bytes). It is not encrypted: keep it private.")
 
 
 @click.command()

@@ -175,6 +175,13 @@ def test_a_bad_file_is_refused_and_changes_nothing(places, tmp_path):
     def manifest(**fields):
         return lambda text: json.dumps(json.loads(text) | fields)
 
+    def flip(bits):
+        """Counted from the last entry of the file's directory."""
+        content = bytearray(good)
+        for place, bit in bits.items():
+            content[good.rindex(b"PK\1\2") + place] ^= bit
+        file.write_bytes(content)
+
     def flip_a_letter():
         rewrite(file, "tables/blocks", lambda same: same)
         file.write_bytes(file.read_bytes().replace(b"mallory", b"mellory"))
@@ -188,6 +195,10 @@ def test_a_bad_file_is_refused_and_changes_nothing(places, tmp_path):
         (lambda: rewrite(file, "manifest.json", manifest(migrations=["9999_next.sql"])), "newer release"),
         (lambda: rewrite(file, "threads.tar", tar_of(["../../../outside/x"])), "leads out"),
         (flip_a_letter, "damaged"),
+        (lambda: flip({8: 1}), "has a password"),
+        (lambda: flip({10: 4}), "bad header"),
+        (lambda: flip({9: 8, 46: 128}), "damaged"),
+        (lambda: file.write_bytes(good[:-3] + b"\x40" + good[-2:]), "bad header"),
     ]:
         file.write_bytes(good)
         spoil()
