@@ -16,7 +16,7 @@ from aiohttp import web
 
 from adapters.gateway import Gateway
 from bot.embedded.paths import make_folder
-from bot.http import Check, http_server
+from bot.http import http_server
 from bot.logs import start_logging
 from bot.platforms import open_workspaces
 from bot.services import open_database, open_models, open_wakeups
@@ -152,12 +152,14 @@ class App:
             )
             metrics.watch(worker, settings.slots)
             await enter(worker)
-        for gateway in gateways:
+        for gateway in gateways.values():
             await enter(gateway)
-        routes = [*registry.routes, *(route for gateway in gateways for route in gateway.routes)]
+        routes = [*registry.routes, *(route for gateway in gateways.values() for route in gateway.routes)]
         routes.append(web.get("/metrics", metrics.serve))
-        checks: list[Check] = [lambda: _database_fault(db), *(gateway.fault for gateway in gateways)]
-        port = await enter(http_server(settings.host, settings.port, routes, checks))
+        metrics.sockets = sockets = {platform: gateway.fault for platform, gateway in gateways.items()}
+        port = await enter(
+            http_server(settings.host, settings.port, routes, lambda: _database_fault(db), sockets.values())
+        )
         # What start-up built lives as long as the process, so the collector need not walk it again.
         gc.freeze()
         gc.set_threshold(_GC_ALLOCATIONS)
@@ -199,8 +201,8 @@ class App:
         fallback = self._settings.fallback_model
         return Meter(models, default, ModelOptions(model=fallback) if fallback else None)
 
-    async def _open_platforms(self, parts: Parts, inbox: Inbox) -> list[Gateway]:
-        settings, gateways = self._settings, []
+    async def _open_platforms(self, parts: Parts, inbox: Inbox) -> dict[str, Gateway]:
+        settings, gateways = self._settings, {}
         if seat := self._roles.seat:
             from adapters.terminal.session import Session, take_seat
 
@@ -208,14 +210,15 @@ class App:
             screen = self._stack.enter_context(take_seat(settings.data_dir / "terminal"))
             self._surfaces[screen.name] = screen
             self._session = Session(inbox, screen, seat)
-            return []
+            return {}
         for platform in (slack, discord):
             if connected := await platform.connect(
                 parts, inbox if self._roles.gateway else None, self._stack
             ):
                 surface, gateway = connected
                 self._surfaces[surface.name] = surface
-                gateways += [gateway] if gateway else []
+                if gateway:
+                    gateways[surface.name] = gateway
         return gateways
 
     async def _chat(

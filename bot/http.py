@@ -3,6 +3,7 @@
 import errno
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 
 from aiohttp import web
 
@@ -15,19 +16,25 @@ Check = Callable[[], Awaitable[str | None]]
 
 @asynccontextmanager
 async def http_server(
-    host: str, port: int | None, routes: Iterable[web.RouteDef], checks: Sequence[Check]
+    host: str, port: int | None, routes: Iterable[web.RouteDef], database: Check, sockets: Iterable[Check]
 ) -> AsyncIterator[int]:
     """Yields its port."""
 
     async def healthz(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
-    async def readyz(_: web.Request) -> web.Response:
+    async def readyz(checks: Sequence[Check], _: web.Request) -> web.Response:
         faults = [fault for check in checks if (fault := await check())]
         return web.Response(status=503 if faults else 200, text="\n".join(faults or ["ok"]) + "\n")
 
     app = web.Application()
-    app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz), *routes])
+    probes = [
+        web.get("/healthz", healthz),
+        web.get("/readyz", partial(readyz, [database, *sockets])),
+        # For load balancers: one platform's outage must not keep webhooks from every gateway.
+        web.get("/readyz/database", partial(readyz, [database])),
+    ]
+    app.add_routes([*probes, *routes])
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=3)
     await runner.setup()
     try:

@@ -12,6 +12,16 @@ groups:
         for: 1m
         annotations:
           summary: "{{ $labels.instance }} cannot reach PostgreSQL, so it stores and answers nothing."
+      - alert: WatchbillHearsNothing
+        expr: max by (platform) (watchbill_socket_up) == 0
+        for: 3m
+        annotations:
+          summary: "No gateway has a live socket to {{ $labels.platform }}. Their logs say why."
+      - alert: WatchbillHasNoWorker
+        expr: absent(watchbill_slots)
+        for: 3m
+        annotations:
+          summary: No worker runs, or Prometheus reaches none.
       - alert: WatchbillModelFails
         expr: >-
           sum by (model) (rate(watchbill_model_calls_total{outcome="failed"}[10m]))

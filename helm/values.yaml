@@ -1,7 +1,8 @@
 # docs/deployment.md explains these.
 
 image:
-  # Required. No image is published: build the Dockerfile, and push it to a registry of yours.
+  # Required to install. No image is published: build the Dockerfile, and push it to a registry of yours.
+  # Without one, `helm template` shows the name `watchbill`.
   repository: ""
   # Empty: the chart's appVersion. A digest may follow, as in 0.1.0@sha256:...
   tag: ""
@@ -38,7 +39,7 @@ policy: ""
 # Certificates in PEM form to trust beside the public ones.
 privateCA: ""
 
-# How the file, code and shell tools run. All but the first give the workers a shared volume.
+# How the file, code and shell tools run, and /review of a repository. All but the first add a shared volume.
 #   disabled       They refuse. Pods meet the Pod Security level `restricted`.
 #   userNamespace  In bubblewrap. Needs Kubernetes 1.33, a volume that is not NFS, and the level `privileged`.
 #   privileged     In bubblewrap, in a privileged container that is still not root. Needs that level too.

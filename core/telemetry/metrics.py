@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from typing import Self
 
 import prometheus_client
@@ -47,6 +47,8 @@ class Metrics:
         self._reading: asyncio.Task[list[list[Row]] | None] | None = None
         self._read: list[list[Row]] | None = None
         self._models: set[str] = set()
+        self.sockets: Mapping[str, Callable[[], Awaitable[str | None]]] = {}
+        """By platform, what says why its events cannot arrive."""
         # They would double the series, and Prometheus does not use them.
         prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
         self._registry = registry = CollectorRegistry()
@@ -69,6 +71,9 @@ class Metrics:
             "lease_lost": counter("leases_lost", "Runs that this worker found to be no longer its own."),
             "put_off": counter("runs_put_off", "Times that a run found a service out of reach."),
         }
+        self._socket_up = Gauge(
+            "watchbill_socket_up", "Whether this gateway's socket is alive.", ["platform"], registry=registry
+        )
         self._first_text = histogram(
             "time_to_first_token_seconds", "From a stored message to its reply's first words."
         )
@@ -129,6 +134,8 @@ class Metrics:
         return model if model in self._models else "other"
 
     async def serve(self, _: web.Request) -> web.Response:
+        for platform, fault in self.sockets.items():
+            self._socket_up.labels(platform).set(not await fault())
         # Scrapes share one query and leave it running: cancelling it would wait for a frozen server too.
         if self._reading is None or self._reading.done():
             self._reading = asyncio.create_task(self._ask())

@@ -9,9 +9,6 @@
 {{/* Mistakes that the schema cannot see, or cannot name the cure for. */}}
 {{- define "watchbill.check" -}}
 {{- $v := .Values }}
-{{- if not $v.image.repository }}
-  {{- fail "Set image.repository. No image is published: build the Dockerfile, and push it to a registry of yours." }}
-{{- end }}
 {{- if regexMatch "[:@][^/]*$" $v.image.repository }}
   {{- fail "image.repository ends in a tag or a digest. Move that to image.tag." }}
 {{- end }}
@@ -65,6 +62,9 @@
 {{- /* Nothing is found under `helm template`, nor if an operator makes the Secret later. */}}
 {{- with (lookup "v1" "Secret" .Release.Namespace $v.existingSecret).data }}
   {{- $data := . }}
+  {{- if not $v.image.repository }}
+    {{- fail "Set image.repository. No image is published: build the Dockerfile, and push it to a registry of yours." }}
+  {{- end }}
   {{- range include "watchbill.secretKeys" $ | splitList " " | compact }}
     {{- if not (get $data .) }}
       {{- fail (printf "The Secret %s lacks %s. It needs: %s" $v.existingSecret . (include "watchbill.secretKeys" $)) }}

@@ -39,7 +39,7 @@ securityContext:
 {{- end }}
 
 {{- define "watchbill.image" -}}
-image: {{ printf "%s:%s" .Values.image.repository (include "watchbill.text" (.Values.image.tag | default .Chart.AppVersion)) | quote }}
+image: {{ printf "%s:%s" (.Values.image.repository | default "watchbill") (include "watchbill.text" (.Values.image.tag | default .Chart.AppVersion)) | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{- end }}
 
@@ -182,7 +182,7 @@ spec:
         {{- end }}
         {{- include "watchbill.commonMounts" $root | trim | nindent 8 }}
     {{- end }}
-    {{- if and $serves $v.postgres.bundled }}
+    {{- if $v.postgres.bundled }}
     - {{ include "watchbill.migrate" $root | indent 6 | trim }}
     {{- end }}
   volumes:

@@ -1,13 +1,12 @@
+{{- /* A hook that runs first cannot use a bundled server. With one, each pod waits for it and migrates. */}}
+{{- if not .Values.postgres.bundled }}
 apiVersion: batch/v1
 kind: Job
 metadata:
   {{- include "watchbill.metadata" (list . "migrate") | nindent 2 }}
   annotations:
-    {{- /*
-    A job that runs first may use nothing that the chart makes, and a bundled server is such a thing.
-    A rollback needs none, as migrations only add.
-    */}}
-    helm.sh/hook: {{ ternary "post-install,post-upgrade" "pre-install,pre-upgrade" .Values.postgres.bundled }}
+    {{- /* A rollback needs none, as migrations only add. */}}
+    helm.sh/hook: pre-install,pre-upgrade
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
     {{- /* Argo CD obeys these instead: Secrets and servers, then the job, then gateways and workers. */}}
     argocd.argoproj.io/hook: Sync
@@ -20,3 +19,4 @@ spec:
       restartPolicy: Never
       containers:
         - {{ include "watchbill.migrate" . | indent 10 | trim }}
+{{- end }}

@@ -48,7 +48,8 @@ spec:
             - {name: http, containerPort: 8790}
           startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, failureThreshold: 150}
           livenessProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6}
-          readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 5, timeoutSeconds: 4}
+          # Not /readyz: an outage of one platform would take every gateway away from webhooks.
+          readinessProbe: {httpGet: {path: /readyz/database, port: http}, periodSeconds: 5, timeoutSeconds: 4}
           {{- if not $isWorker }}
           # Requests still come until every proxy has heard that the pod is going.
           lifecycle: {preStop: {sleep: {seconds: 5}}}

@@ -40,7 +40,6 @@ EVERYTHING = {
 }
 FILES = {"workspaces": {"files": {"sre/.mcp.json": "{}", "sre/knowledge/Café menü.md": "a\r\n\t😀 {{ b }}"}}}
 MISTAKES = [
-    ({"image": {"repository": ""}}, "No image is published"),
     ({"image": {"repository": "example/watchbill:1"}}, "Move that to image.tag"),
     ({"worker": {"replica": 3}}, "replica"),
     ({"sandbox": False}, "userNamespace"),
@@ -103,27 +102,30 @@ async def test_a_real_api_server_takes_the_chart_through_install_upgrade_and_rol
         create(
             [{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "watchbill"}, "stringData": SECRET}]
         )
+        with pytest.raises(Refused, match="No image is published"):
+            programs.run("helm", "install", "watchbill", CHART)
         with pytest.raises(Refused, match="The Secret watchbill lacks DATABASE_URL"):
             programs.helm("install", "watchbill", CHART, values={})
         programs.run("kubectl", "patch", "secret/watchbill", "-p", '{"stringData": {"DISCORD_TOKEN": "t"}}')
         with pytest.raises(Refused, match="Add ANTHROPIC_API_KEY"):
             programs.helm("install", "watchbill", CHART, values=BUNDLED)
         programs.run("kubectl", "patch", "secret/watchbill", "-p", '{"stringData": {"OPENAI_API_KEY": "k"}}')
-        # Helm would wait for ever for a job that no controller runs.
-        notes, _ = programs.helm("install", "watchbill", CHART, "--no-hooks", values=BUNDLED | FILES)
+        notes, _ = programs.helm("install", "watchbill", CHART, values=BUNDLED | FILES)
         assert "kubectl -n bot exec deployment/watchbill-worker -- watchbill doctor" in notes
+        assert "The sandbox is OFF" in notes and "networkPolicy.from" in notes
         first = stored("deployment/watchbill-worker")["spec"]
         files = stored("configmap/watchbill-workspaces")["data"]
         assert sorted(files.values()) == sorted(FILES["workspaces"]["files"].values())
-        programs.helm("upgrade", "watchbill", CHART, "--no-hooks", values=EVERYTHING | BUNDLED | {"env": {}})
+        programs.helm("upgrade", "watchbill", CHART, values=EVERYTHING | BUNDLED | {"env": {}})
         upgraded = stored("deployment/watchbill-worker")["spec"]["template"]["spec"]
         assert upgraded["terminationGracePeriodSeconds"] == 330
-        programs.run("helm", "rollback", "watchbill", "--no-hooks")
+        programs.run("helm", "rollback", "watchbill")
         assert stored("deployment/watchbill-worker")["spec"] == first
 
 
 def test_the_chart_lints_and_names_the_cure_for_each_mistake(programs):
     programs.helm("lint", "--strict", CHART, values=EVERYTHING)
+    assert 'image: "watchbill:' in programs.run("helm", "template", CHART)[0]
     for values, cure in MISTAKES:
         with pytest.raises(Refused, match=re.escape(cure)):
             programs.render(values)
@@ -144,13 +146,10 @@ def test_what_the_chart_renders_agrees_with_the_program(programs):
     for file in ("helm/values.yaml", "compose.yaml"):
         assert f"pgvector:pg{POSTGRES_MAJOR}\n" in (ROOT / file).read_text()
 
-
-def test_a_job_that_runs_first_needs_nothing_that_the_chart_makes(programs):
-    job = programs.render(EVERYTHING)["Job/watchbill-migrate"]
+    # It runs first, so it may need nothing that the chart makes.
+    job = objects["Job/watchbill-migrate"]
     assert job["metadata"]["annotations"]["helm.sh/hook"] == "pre-install,pre-upgrade"
     assert all(volume.keys() == {"name", "emptyDir"} for volume in job["spec"]["template"]["spec"]["volumes"])
-    job = programs.render(BUNDLED)["Job/watchbill-migrate"]
-    assert job["metadata"]["annotations"]["helm.sh/hook"] == "post-install,post-upgrade"
 
 
 def test_workers_on_a_one_node_volume_stay_together_and_do_not_block_a_drain(programs):

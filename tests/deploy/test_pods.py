@@ -1,5 +1,6 @@
 import asyncio
 import json
+from copy import deepcopy
 
 import pytest
 import trustme
@@ -43,7 +44,16 @@ async def test_the_rendered_pods_migrate_answer_follow_an_edit_and_drain(program
         return done[-1]
 
     objects = programs.render(values(model, "oncall"))
-    async with Node(tmp_path, objects, SECRET | slack.env | {"SLACK_SIGNING_SECRET": "s" * 32}) as node:
+    unedited = deepcopy(objects[WORKER])
+    # The job is for a database of one's own. Pods of the bundled one begin with the same container.
+    for name in (GATEWAY, WORKER):
+        [waiting] = objects[name]["spec"]["template"]["spec"].pop("initContainers")
+    own = programs.render({})[JOB]
+    [migrate] = own["spec"]["template"]["spec"]["containers"]
+    assert JOB not in objects and migrate | {"env": waiting["env"]} == waiting
+    migrate["env"] = waiting["env"]
+    secret = SECRET | slack.env | {"SLACK_SIGNING_SECRET": "s" * 32}
+    async with Node(tmp_path, objects | {JOB: own}, secret) as node:
         job = await node.start(JOB)
         await until(lambda: "Still trying" in job.log, 60, lambda: job.log)
         await node.start("StatefulSet/watchbill-postgres")
@@ -69,7 +79,7 @@ async def test_the_rendered_pods_migrate_answer_follow_an_edit_and_drain(program
         assert who.read_text() == "10001\n"
 
         edited = programs.render(values(model, "relief"))
-        assert edited[WORKER] == objects[WORKER]
+        assert edited[WORKER] == unedited
         node.update(edited)
         for _ in range(100):
             model.script("Here.")

@@ -8,6 +8,7 @@ import pytest
 from adapters.discord.gateway import identify_pause
 from core.db import Database
 from tests.harness import until
+from tests.observe.support import scrape
 from tests.standins.discord_rest import CALLBACK, MESSAGE, MESSAGES
 from tests.standins.discord_world import BOB, GENERAL
 from tests.standins.model import Answer
@@ -101,6 +102,7 @@ async def test_a_silent_socket_fails_readiness(bot, discord):
     discord.sockets.heartbeat_ms = 200
     process = await bot.start()
     assert (await process.get("/readyz"))[0] == 200
+    assert (await scrape(process))["socket_up discord"] == 1
     discord.sockets.links[0].silent = True
 
     async def not_ready():
@@ -114,6 +116,8 @@ async def test_a_bot_that_has_connected_too_often_waits(bot, discord):
     process = await bot.start()
     assert "Waiting 298 s" in process.log and not discord.sockets.identifies
     assert (await process.get("/readyz"))[0] == 503
+    assert (await process.get("/readyz/database"))[0] == 200
+    assert (await scrape(process))["socket_up discord"] == 0
 
 
 def test_a_crash_loop_never_spends_the_day_s_sessions():

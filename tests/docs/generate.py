@@ -46,6 +46,7 @@ wording of messages and logs."""
 ROUTES = {
     "/healthz": "Answers while the process lives.",
     "/readyz": "503 while PostgreSQL or a gateway's socket is down.",
+    "/readyz/database": "503 while PostgreSQL is down. Load balancers should ask this one.",
     "/metrics": "The [metrics](#metrics), with no password.",
     "/slack/events": "[Slack's events](slack.md#socket-mode-or-http), if `SLACK_SIGNING_SECRET` is set.",
     "/webhooks/{workspace}/{trigger}": "Fires a [trigger](automation/triggers.md#webhooks).",

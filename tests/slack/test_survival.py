@@ -126,12 +126,15 @@ async def test_while_postgres_is_down_nothing_is_acknowledged_and_later_all_is_c
             "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s", [name]
         )
         thread = await slack.say("go", mention=True, deliver=False)
-        acknowledged, answer, ready = await asyncio.gather(
+        acknowledged, answer, *ready = await asyncio.gather(
             slack.deliver(slack.envelopes("C0GENERAL", thread)[0]),
             slack.slash("agents"),
             process.get("/readyz"),
+            process.get("/readyz/database"),
         )
-        assert not acknowledged and "try again" in answer["text"] and ready[0] == 503
+        assert (
+            not acknowledged and "try again" in answer["text"] and [code for code, _ in ready] == [503, 503]
+        )
         admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
     async with Database(database_url) as bot.db:
         await assert_one_whole_reply(bot, slack, thread)
