@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import sys
+import zipfile
 from pathlib import Path
 
 import psutil
@@ -104,8 +105,14 @@ async def test_the_wheel_runs_outside_the_checkout(install, model):
 
     uv = Path(sys.executable).with_name("uv")
     await run(uv, "build", "--wheel", "--out-dir", "dist", ROOT)
+    [wheel] = (install.folder / "dist").glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        packed = {name for name in archive.namelist() if ".dist-info/" not in name}
+    folders = ("adapters", "bot", "core", "workspaces/_examples", "workspaces/_templates")
+    files = [path for folder in folders for path in (ROOT / folder).rglob("*") if path.is_file()]
+    assert packed == {str(path.relative_to(ROOT)) for path in files if path.suffix != ".pyc"}
     await run(uv, "venv", "--python", sys.executable, "venv")
-    await run(uv, "pip", "install", "--python", "venv", *(install.folder / "dist").glob("*.whl"))
+    await run(uv, "pip", "install", "--python", "venv", wheel)
     await run("venv/bin/watchbill", "init", "team")
     assert "No problems" in await run("venv/bin/watchbill", "check")
     model.script("From the wheel.")
