@@ -10,6 +10,7 @@ from core.chat import Button, Card, Live, Reply, Thread
 from core.concurrency import Background
 from core.models import ToolCall
 from core.runs import NewRun
+from core.text import counted
 from core.tools.calls import State
 
 _PROGRESS = "progress"
@@ -114,8 +115,7 @@ class Voice:
         if working:
             stop = Button("Stop", f"stop {self._thread.run.id}", "danger")
             return Card(f"{self.author} is working", text, buttons=(stop,))
-        count = len(self._steps)
-        return Card(f"{self.author} took {count} step{'s' * (count != 1)}", text)
+        return Card(f"{self.author} took {counted(len(self._steps), 'step')}", text)
 
 
 def _summary(call: ToolCall) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from core.db import Sql, sql
 from core.runs import Run
 from core.secrets import Redactor
+from core.text import clip
 
 DETAILS_CHARACTERS = 500
 
@@ -57,5 +58,4 @@ class Audit:
 
     def fit(self, text: str) -> str:
         # Redacted first: half a secret has no shape to know it by.
-        text = self.redactor.redact(text)
-        return text if len(text) <= DETAILS_CHARACTERS else text[: DETAILS_CHARACTERS - 1] + "…"
+        return clip(self.redactor.redact(text), DETAILS_CHARACTERS)

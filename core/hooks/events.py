@@ -12,6 +12,7 @@ from core.hooks.process import run_program
 from core.hooks.verdict import BrokenHookError, context_from
 from core.registry import Occasion, Registry
 from core.secrets import Redactor
+from core.text import excerpt
 from core.tools import Call
 from core.workspaces import Agent, Hook, HookEvent, Workspace
 
@@ -103,8 +104,7 @@ class Hooks:
         raise RefusalError(self._shown(f"Blocked, because the {hook.event} hook at {_place(hook)} {fault}"))
 
     def _shown(self, text: str) -> str:
-        text = self._redactor.redact(text)
-        return text if len(text) <= MAX_REASON_CHARACTERS else f"{text[:MAX_REASON_CHARACTERS]}…"
+        return excerpt(self._redactor.redact(text), MAX_REASON_CHARACTERS)
 
     async def _list(self, invocation: Invocation) -> str:
         workspace = invocation.thread.workspace

@@ -18,6 +18,7 @@ from core.memory.consent import require_consent
 from core.recall import WHOLE_WORKSPACE
 from core.records import load
 from core.registry import Registry
+from core.text import counted, inline_code
 from core.web import fetch
 
 _NAME_CHARACTERS = 500
@@ -46,10 +47,6 @@ def register(registry: Registry) -> None:
     registry.erasers.append(store.erase)
 
 
-def _code(name: str) -> str:
-    return f"`{' '.join(name.replace('`', ' ').split())}`"
-
-
 async def _ingest(invocation: Invocation) -> str:
     thread, words = invocation.thread, _FILE_NOTE.sub("", invocation.arguments).strip()
     if words.lower() == "list":
@@ -74,7 +71,7 @@ async def _page(invocation: Invocation, url: str) -> str:
         text = await extract(PurePosixPath(urlsplit(page.url).path).name, media_type, page.content)
         return await _keep(invocation, url, url, text)
     except WatchbillError as error:
-        raise RefusalError(f"I could not ingest {_code(url)}. {error}") from error
+        raise RefusalError(f"I could not ingest {inline_code(url)}. {error}") from error
 
 
 async def _file(invocation: Invocation, upload: _Upload, file: Attachment) -> str:
@@ -88,7 +85,7 @@ async def _file(invocation: Invocation, upload: _Upload, file: Attachment) -> st
             invocation, file.name, upload.link, await extract(file.name, file.media_type, content)
         )
     except WatchbillError as error:
-        return f"I could not ingest {_code(file.name)}. {error}"
+        return f"I could not ingest {inline_code(file.name)}. {error}"
 
 
 async def _keep(invocation: Invocation, name: str, link: str | None, text: str) -> str:
@@ -101,9 +98,7 @@ async def _keep(invocation: Invocation, name: str, link: str | None, text: str) 
     )
     run.stage(*store.put(document, pieces))
     where = "in this workspace" if await invocation.thread.visibility() == "public" else "here only"
-    return (
-        f"Ingested {_code(name)}, in {len(pieces):,} piece{'s' * (len(pieces) != 1)}. I will use it {where}."
-    )
+    return f"Ingested {inline_code(name)}, in {counted(len(pieces), 'piece')}. I will use it {where}."
 
 
 async def _find_upload(invocation: Invocation, name: str) -> _Upload:
@@ -148,7 +143,7 @@ async def _uploads(invocation: Invocation) -> list[_Upload]:
 async def _list(invocation: Invocation) -> str:
     run = invocation.thread.run
     rows = await run.db.rows(store.visible(run.origin.workspace, run.origin.audience))
-    lines = [f"- {_code(row['name'])}" for row in rows[:_LISTED]]
+    lines = [f"- {inline_code(row['name'])}" for row in rows[:_LISTED]]
     more = [f"And {len(rows) - _LISTED:,} older ones."] if len(rows) > _LISTED else []
     return "\n".join([*lines, *more]) or "No documents yet."
 
@@ -165,4 +160,4 @@ async def _remove(invocation: Invocation, name: str) -> str:
     if found["requester"] != invocation.person.key:
         await invocation.require_admin("remove someone else's document")
     run.stage(store.remove(store.Document(run.origin.workspace, found["audience"], found["name"])))
-    return f"Removed {_code(found['name'])}."
+    return f"Removed {inline_code(found['name'])}."

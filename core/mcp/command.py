@@ -11,6 +11,7 @@ from core.mcp.launch import Launch
 from core.mcp.markdown import code
 from core.mcp.pool import Pool, request_reload
 from core.mcp.status import Status
+from core.text import counted
 from core.workspaces import Workspace
 
 _USAGE = "[tools [SERVER] | reload | login SERVER | logout SERVER]"
@@ -84,7 +85,7 @@ def _line(status: Status) -> str:
     if status.state == "needs sign-in":
         return f"{line}. Write {code(f'/mcp login {status.name}')}."
     if status.state == "connected":
-        line += f", {len(status.tools)} tool{'s' * (len(status.tools) != 1)}"
+        line += f", {counted(len(status.tools), 'tool')}"
         line += f", {len(status.dropped)} left out" if status.dropped else ""
     return f"{line}. {code(status.problem)}" if status.problem else line
 

@@ -2,6 +2,7 @@
 
 from core.chat import Button, Card, Field, Form
 from core.plans.plan import Plan
+from core.text import clip
 
 _STEPS_CHARACTERS = 1400
 _FACT_CHARACTERS = 400
@@ -19,10 +20,10 @@ def checklist_card(plan_id: str, plan: Plan) -> Card:
     return Card(
         f"Plan: {len(plan.steps) - len(plan.open_steps)} of {len(plan.steps)} done",
         "\n".join(lines),
-        tuple((label, clip(text)) for label, text in facts if text),
+        tuple((label, shortened(text)) for label, text in facts if text),
         buttons=(edit_button(plan_id),) if plan.open_steps else (),
     )
 
 
-def clip(text: str, most: int = _FACT_CHARACTERS) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}…"
+def shortened(text: str) -> str:
+    return clip(text, _FACT_CHARACTERS)

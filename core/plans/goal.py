@@ -8,7 +8,7 @@ from core.chat import Button, Card, Chat, Reply, Thread
 from core.delegation import SUBAGENT, Assignment, Report, report_of
 from core.plans import store
 from core.plans.brief import Brief
-from core.plans.cards import checklist_card, clip
+from core.plans.cards import checklist_card, shortened
 from core.plans.keeping import UPDATE_PLAN, has_given_up
 from core.plans.plan import Plan
 from core.records import load
@@ -97,7 +97,7 @@ def _limit(run: Run, rounds: list[_Standing]) -> str:
 async def _show(thread: Thread, title: str, *buttons: Button, reason: str = "") -> None:
     run = thread.run
     kept = await store.find(run, str(run.id))
-    card = checklist_card(kept.id, kept.plan) if kept else Card("", clip(load(Brief, run.input).text))
+    card = checklist_card(kept.id, kept.plan) if kept else Card("", shortened(load(Brief, run.input).text))
     facts = (*card.facts, ("Reason", reason)) if reason else card.facts
     await thread.outbox.send(
         "card", replace(card, title=title, facts=facts, buttons=(*card.buttons, *buttons))

@@ -14,7 +14,7 @@ from core.chat import store as chat
 from core.delegation import SUBAGENT, Assignment, report_of
 from core.plans import store
 from core.plans.brief import Brief
-from core.plans.cards import clip, edit_button
+from core.plans.cards import edit_button, shortened
 from core.plans.keeping import PLAN, UPDATE_PLAN
 from core.plans.plan import Plan
 from core.records import load
@@ -91,7 +91,8 @@ class ProposalKind:
             assignment = Assignment(brief.agent, prompt, tuple(reading), previous=previous)
             stop = Button("Stop", f"stop {run.id}", "danger")
             await thread.outbox.send(
-                f"working:{number}", Card(f"{brief.agent} is planning", clip(brief.text), buttons=(stop,))
+                f"working:{number}",
+                Card(f"{brief.agent} is planning", shortened(brief.text), buttons=(stop,)),
             )
         report = report_of(run.join(name, SUBAGENT, assignment))
         if kept is None or not report.ok:
@@ -127,7 +128,7 @@ async def _decision(thread: Thread, number: int, revision: _Revision) -> Decisio
     card = Card(f"Plan, revision {number}", facts=(("Artifact", revision.artifact),))
     if decision := next((d for d in load(list[Decision], run.signals) if d.revision == number), None):
         facts = (*card.facts, (_DECIDED[decision.verb], decision.by_name))
-        await thread.outbox.send(slot, replace(card, text=clip(decision.comment), facts=facts))
+        await thread.outbox.send(slot, replace(card, text=shortened(decision.comment), facts=facts))
         return decision
     if run.now() >= revision.closes:
         await thread.outbox.send(slot, replace(card, text="Nobody decided. Say “go ahead” to start it."))

@@ -9,6 +9,7 @@ from core.chat import Channel, Message, Person, Thread, store
 from core.chat.claims import Claims
 from core.db import sql
 from core.secrets import Redactor
+from core.text import excerpt
 
 
 async def may_show(thread: Thread, person: Person, channel: Channel) -> bool:
@@ -34,8 +35,7 @@ def zone_of(person: Person) -> tzinfo:
 
 def line(message: Message, zone: tzinfo, characters: int, redactor: Redactor) -> str:
     """Further lines are indented, so that none can pass for someone else's message."""
-    text = redactor.redact(message.text)
-    text = text if len(text) <= characters else f"{text[:characters]}…"
+    text = excerpt(redactor.redact(message.text), characters)
     said = "\n    ".join(text.splitlines())
     return f"[{message.sent_at.astimezone(zone):%a %Y-%m-%d %H:%M}] {message.sender.name}: {said}"
 

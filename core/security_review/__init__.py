@@ -10,6 +10,7 @@ from core.computer import Computer
 from core.errors import RefusalError, WatchbillError
 from core.registry import Registry
 from core.security_review import dependencies, files
+from core.text import counted
 
 _DETAIL_CHARACTERS = 1400
 _LINE_CHARACTERS = 160
@@ -37,7 +38,7 @@ async def _review(computer: Computer, invocation: Invocation) -> Card:
         raise RefusalError(redact(str(error))) from None
     count = sum(len(result.findings) for result in results)
     gaps = sum(bool(result.unchecked) for result in results)
-    title = f"Security review: {count or 'no'} finding{'s' * (count != 1)}"
+    title = f"Security review: {counted(count, 'finding') if count else 'no findings'}"
     return Card(
         f"{title}, {gaps} not checked" if gaps else title,
         "Files that the workspace keeps from agents were left out." if desk.folder.rules.limited else "",

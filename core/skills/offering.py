@@ -8,6 +8,7 @@ from core.chat import Thread
 from core.commands import Invocation
 from core.registry import Occasion
 from core.skills import files
+from core.text import excerpt
 from core.tools import Call, Tool, Toolbox, ToolError
 from core.workspaces import Agent
 from core.workspaces.problems import suggest
@@ -35,14 +36,11 @@ _PARAMETERS = {
 }
 
 
-def _summary(skill: Skill) -> str:
-    return skill.description[:DESCRIPTION_CHARACTERS] + "…" * (
-        len(skill.description) > DESCRIPTION_CHARACTERS
-    )
-
-
 def note(thread: Thread, _: Agent) -> str | None:
-    lines = [f"- {skill.name}: {_summary(skill)}" for skill in thread.workspace.skills.values()]
+    lines = [
+        f"- {skill.name}: {excerpt(skill.description, DESCRIPTION_CHARACTERS)}"
+        for skill in thread.workspace.skills.values()
+    ]
     return "\n".join([_NOTE, *lines]) if lines else None
 
 
@@ -90,7 +88,7 @@ async def _load(call: Call) -> str:
 
 async def listing(invocation: Invocation) -> str:
     lines = [
-        f"- **{skill.name}**: {_summary(skill)}"
+        f"- **{skill.name}**: {excerpt(skill.description, DESCRIPTION_CHARACTERS)}"
         + f" Triggers: {', '.join(skill.triggers)}." * bool(skill.triggers)
         for skill in invocation.thread.workspace.skills.values()
     ]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from core.registry import Draft
+from core.text import inline_code
 from core.verifier import evidence
 from core.verifier.wording import (
     FENCE,
@@ -74,7 +75,7 @@ def doubts(draft: Draft) -> Iterator[Doubt]:
 
 
 def code(text: str) -> str:
-    return f"`{' '.join(text.replace('`', ' ').split())[:120]}`"
+    return inline_code(text, 120)
 
 
 def _files_never_written(draft: Draft, said: list[str]) -> Iterator[Doubt]:

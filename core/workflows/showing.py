@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from core.chat import Button, Card, Field, Form
 from core.runs import Run
+from core.text import clip
 from core.workflows.progress import Job, Standing, State
 from core.workspaces.workflows import Step
 
@@ -30,25 +31,21 @@ def duration(seconds: float) -> str:
     return f"{seconds:.0f}s"
 
 
-def _clipped(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}…"
-
-
 def _line(name: str, standing: Standing, width: int) -> str:
     rest = f": {standing.state}" + ("" if standing.seconds is None else f", {duration(standing.seconds)}")
-    return f"{_SIGNS[standing.state]} {_clipped(name, width - len(rest) - 2)}{rest}"
+    return f"{_SIGNS[standing.state]} {clip(name, width - len(rest) - 2)}{rest}"
 
 
 def card(run: Run, job: Job, steps: Mapping[str, Standing], verdict: str = "", why: str = "") -> Card:
     """Without a verdict, it is still at work."""
     width = _CARD_CHARACTERS // len(steps) - 1
-    inputs = ", ".join(f"{name}={_clipped(value, _VALUE_CHARACTERS)}" for name, value in job.inputs.items())
+    inputs = ", ".join(f"{name}={clip(value, _VALUE_CHARACTERS)}" for name, value in job.inputs.items())
     facts = {
         "Run": str(run.id),
         "Started by": job.started_by,
-        "Inputs": _clipped(" ".join(inputs.split()), 800),
+        "Inputs": clip(" ".join(inputs.split()), 800),
         "Tokens": f"{run.tokens:,} of {run.budget.tokens:,}",
-        "Why": _clipped(why, _VALUE_CHARACTERS),
+        "Why": clip(why, _VALUE_CHARACTERS),
     }
     form = Form("Output of a step", (Field("step", "Which step?", tuple(steps)),))
     buttons = [Button("Show output", f"workflow output {run.id}", form=form)]
@@ -67,7 +64,7 @@ def card(run: Run, job: Job, steps: Mapping[str, Standing], verdict: str = "", w
 
 def output(step: Step, standing: Standing, most: int | None = None) -> str:
     """Markdown. Only an agent writes that: other words go in a fence that they cannot close."""
-    text = _clipped(standing.output, most) if most else standing.output
+    text = clip(standing.output, most) if most else standing.output
     if text and not step.prompt:
         fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
         text = f"{fence}\n{text}\n{fence}"

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from core.errors import WatchbillError
+from core.text import excerpt
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class BrokenFile(WatchbillError):
 
 def quote(text: str) -> str:
     """Someone's text, short and with invisible characters spelled out."""
-    return repr(text if len(text) <= 60 else text[:60] + "…")
+    return repr(excerpt(text, 60))
 
 
 def nearest(word: str, choices: Collection[str], cutoff: float = 0.6) -> str | None:

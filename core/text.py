@@ -1,0 +1,20 @@
+"""Small pieces of wording that many features share."""
+
+
+def clip(text: str, most: int) -> str:
+    """For a place that holds `most` characters, the mark of the cut among them."""
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def excerpt(text: str, characters: int) -> str:
+    """The first `characters`, and then a mark if there were more."""
+    return text if len(text) <= characters else f"{text[:characters]}…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def inline_code(text: str, most: int | None = None) -> str:
+    """Markdown's inline code, which the text cannot end early."""
+    return f"`{' '.join(text.replace('`', ' ').split())[:most]}`"
