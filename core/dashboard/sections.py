@@ -10,6 +10,7 @@ from core.chat import COMMAND, DASHBOARD, Button, Card, Person, Section, Thread,
 from core.db import Row, sql
 from core.records import load
 from core.runs import Origin
+from core.usage import amount
 from core.usage import store as usage
 from core.workspaces import Workspace
 
@@ -100,15 +101,10 @@ class Gatherer:
         facts = [("Agents", ", ".join(agent.name for agent in workspace.agents)[:1000])]
         budgets = workspace.config.budgets
         for who, scope, budget in (("You", "own", budgets.person), ("Everyone", "all", budgets.workspace)):
-            now, lately = (_amount(row[f"{scope}_tokens"], row[f"{scope}_cost"]) for row in (today, month))
-            cap = f" (budget: {limit})" if (limit := _amount(budget.tokens, budget.cost)) else ""
+            now, lately = (amount(row[f"{scope}_tokens"], row[f"{scope}_cost"]) for row in (today, month))
+            cap = f" (budget: {limit})" if (limit := amount(budget.tokens, budget.cost)) else ""
             facts.append((f"{who} spent", f"{now} today{cap}; {lately} in 30 days"))
         return Tile(Card(workspace.name, workspace.config.description[:500], tuple(facts)))
-
-
-def _amount(tokens: int | None, cost: float | None) -> str:
-    parts = [f"{tokens:,} tokens" if tokens is not None else "", f"${cost:,.2f}" if cost is not None else ""]
-    return ", ".join(filter(None, parts))
 
 
 def _place(row: Row) -> str:

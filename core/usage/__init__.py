@@ -3,10 +3,10 @@
 from core.audit import Audit
 from core.commands import Command
 from core.registry import Registry
-from core.usage.commands import ModelCommand, usage
+from core.usage.commands import ModelCommand, amount, usage
 from core.usage.meter import Meter
 
-__all__ = ["Meter", "register"]
+__all__ = ["Meter", "amount", "register"]
 
 
 def register(registry: Registry, meter: Meter, audit: Audit) -> None:

@@ -23,14 +23,14 @@ async def usage(invocation: Invocation) -> str:
         ("You", "own", budgets.person),
         (run.origin.workspace, "all", budgets.workspace),
     ):
-        spent = [_amount(row[f"{scope}_tokens"], row[f"{scope}_cost"]) for row in (today, month)]
+        spent = [amount(row[f"{scope}_tokens"], row[f"{scope}_cost"]) for row in (today, month)]
         lines.append(
-            f"| {label} | {spent[0]} | {_amount(budget.tokens, budget.cost) or 'none'} | {spent[1]} |"
+            f"| {label} | {spent[0]} | {amount(budget.tokens, budget.cost) or 'none'} | {spent[1]} |"
         )
     return "\n".join(lines)
 
 
-def _amount(tokens: int | None, cost: float | None) -> str:
+def amount(tokens: int | None, cost: float | None) -> str:
     return ", ".join(
         [*([] if tokens is None else [f"{tokens:,} tokens"]), *([] if cost is None else [f"${cost:,.2f}"])]
     )
