@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager
 import aiohttp
 
 from core.chat import Attachment
-from core.connector import BlockedError
+from core.connector import BlockedError, read_at_most
 from core.errors import WatchbillError
 
 
@@ -17,22 +17,22 @@ def wordless(bot_name: str, attachments: Sequence[Attachment]) -> str:
 
 def require_fit(size: int, limit: int) -> None:
     if size > limit:
-        raise WatchbillError(f"It is larger than {limit / 2**20:.0f} MB.")
+        raise _too_big(limit)
+
+
+def _too_big(limit: int) -> WatchbillError:
+    return WatchbillError(f"It is larger than {limit / 2**20:.0f} MB.")
 
 
 async def receive(
     request: AbstractAsyncContextManager[aiohttp.ClientResponse], limit: int, platform: str
 ) -> tuple[bytes, str]:
     """The content and its media type."""
-    content = bytearray()
     try:
         async with request as response:
             response.raise_for_status()
-            async for chunk in response.content.iter_any():
-                content += chunk
-                require_fit(len(content), limit)
+            return await read_at_most(response, limit, _too_big(limit)), response.content_type
     except BlockedError as error:
         raise WatchbillError(f"{platform} did not hand it over. Tell the operator: {error}") from error
     except (aiohttp.ClientError, TimeoutError) as error:
         raise WatchbillError(f"{platform} did not hand it over. Upload it again.") from error
-    return bytes(content), response.content_type

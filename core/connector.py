@@ -1,4 +1,4 @@
-"""aiohttp's connections, made the way that `core.network` says."""
+"""aiohttp's connections, made the way that `core.network` says, and reading from them within a limit."""
 
 from typing import Any
 
@@ -43,3 +43,13 @@ class Connector(aiohttp.TCPConnector):
                 raise
             problem = "The proxy is out of reach. Check HTTPS_PROXY and HTTP_PROXY."
         raise BlockedError(problem)
+
+
+async def read_at_most(response: aiohttp.ClientResponse, limit: int, too_big: Exception) -> bytes:
+    """Counts bytes after decompression."""
+    content = bytearray()
+    async for chunk in response.content.iter_any():
+        content += chunk
+        if len(content) > limit:
+            raise too_big
+    return bytes(content)

@@ -9,6 +9,7 @@ import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
 from yarl import URL
 
+from core.connector import read_at_most
 from core.documents import MAX_BYTES
 from core.errors import WatchbillError
 from core.network import proxy_for
@@ -108,16 +109,10 @@ async def _get(url: URL, guard: Guard, cookies: aiohttp.CookieJar) -> Fetched | 
 
 
 async def read_body(response: aiohttp.ClientResponse) -> bytes:
-    """Counts bytes after decompression."""
     too_big = WatchbillError(f"It is larger than {MAX_BYTES // 2**20} MB. Look for a smaller part of it.")
     if (response.content_length or 0) > MAX_BYTES:
         raise too_big
-    content = bytearray()
-    async for chunk in response.content.iter_any():
-        content += chunk
-        if len(content) > MAX_BYTES:
-            raise too_big
-    return bytes(content)
+    return await read_at_most(response, MAX_BYTES, too_big)
 
 
 def failure(url: URL, error: Exception) -> WatchbillError:
