@@ -18,6 +18,7 @@ from core.errors import RefusalError
 from core.questions import Question, ask
 from core.records import load
 from core.tools import Call, Inspection, Outcome
+from core.tools.steps import ASKED
 
 _WORKED, _DID_NOT_RUN = "It took effect", "It did not"
 
@@ -118,7 +119,7 @@ class Gatekeeper:
             verbatim=preview(show_arguments(parsed), "are left out"),
             admins_may_answer=True,
         )
-        answer = ask(thread, f"outcome:{step}", question)
+        answer = ask(thread, f"{ASKED}{step}", question)
         choice = answer and answer.choice
         details = f"{tool}: {choice or 'nobody could say'}"
         self.audit.note(

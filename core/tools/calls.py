@@ -15,6 +15,7 @@ from core.models.types import ToolCall, ToolResult
 from core.records import load
 from core.runs import Suspend
 from core.tools.arguments import parse_arguments
+from core.tools.steps import INTENT, REFUSED, RESULT
 from core.tools.tool import Call, Gate, Outcome, Tool, ToolError, UnknownOutcomeError
 from core.tools.toolbox import Toolbox
 from core.workspaces import Agent
@@ -53,11 +54,11 @@ class Caller:
     def skip(self, step: int, calls: Sequence[ToolCall], reason: str) -> None:
         for index in range(len(calls)):
             self.thread.run.record(
-                f"result:{step}.{index}", _Result(Outcome(f"Not run: {reason}", is_error=True))
+                f"{RESULT}{step}.{index}", _Result(Outcome(f"Not run: {reason}", is_error=True))
             )
 
     def has_begun(self, step: int) -> bool:
-        return any(f"{kind}:{step}.0" in self.thread.run.journal for kind in ("intent", "result"))
+        return any(f"{kind}{step}.0" in self.thread.run.journal for kind in (INTENT, RESULT))
 
     def interrupted(self, step: int, calls: Sequence[ToolCall]) -> list[str]:
         """The names of the calls with side effects that began and have no result."""
@@ -66,7 +67,7 @@ class Caller:
         return [
             tool
             for name, tool in names.items()
-            if f"intent:{name}" in journal and f"result:{name}" not in journal
+            if f"{INTENT}{name}" in journal and f"{RESULT}{name}" not in journal
         ]
 
     async def answer(self, step: int, calls: Sequence[ToolCall]) -> None:
@@ -92,7 +93,7 @@ class Caller:
         return results
 
     def was_refused(self, step: int, index: int) -> bool:
-        return f"refused:{step}.{index}" in self.thread.run.journal
+        return f"{REFUSED}{step}.{index}" in self.thread.run.journal
 
     def _account(self, name: str, call: ToolCall) -> _Result:
         """Count a call's time and report how it ended."""
@@ -103,9 +104,9 @@ class Caller:
 
     def _recorded(self, name: str) -> _Result:
         journal = self.thread.run.journal
-        if f"result:{name}" in journal:
-            return load(_Result, journal[f"result:{name}"])
-        if f"intent:{name}" in journal:
+        if f"{RESULT}{name}" in journal:
+            return load(_Result, journal[f"{RESULT}{name}"])
+        if f"{INTENT}{name}" in journal:
             return _Result(Outcome("Interrupted. Whether it took effect is unknown.", is_error=True))
         return _Result(Outcome("Not run: the turn ended first.", is_error=True))
 
@@ -122,7 +123,7 @@ class Caller:
     async def _settle(self, name: str, request: ToolCall) -> Suspend | None:
         """Returns its wait instead of raising it, so that its neighbours can finish."""
         run = self.thread.run
-        if f"result:{name}" not in run.journal:
+        if f"{RESULT}{name}" not in run.journal:
             self.report(name, request, "running")
             began = time.monotonic()
             try:
@@ -130,14 +131,14 @@ class Caller:
             except Suspend as wait:
                 self.report(name, request, "waiting")
                 return wait
-            run.record(f"result:{name}", _Result(outcome, time.monotonic() - began))
+            run.record(f"{RESULT}{name}", _Result(outcome, time.monotonic() - began))
             await run.checkpoint()
         self._account(name, request)
         return None
 
     async def _outcome(self, name: str, request: ToolCall) -> Outcome:
         run = self.thread.run
-        if f"intent:{name}" not in run.journal:
+        if f"{INTENT}{name}" not in run.journal:
             try:
                 tool = self._find(request.name)
                 arguments = await asyncio.to_thread(parse_arguments, tool, request.arguments)
@@ -145,10 +146,10 @@ class Caller:
                 with run.span("gate", tool=tool.name):
                     await self.gate.admit(call)
             except (ToolError, RefusalError) as error:
-                run.record(f"refused:{name}", True)
+                run.record(f"{REFUSED}{name}", True)
                 return Outcome(str(error), is_error=True)
             if not tool.repeatable:
-                run.record(f"intent:{name}", tool.name)
+                run.record(f"{INTENT}{name}", tool.name)
             await run.checkpoint()
             with run.span("tool", tool=tool.name) as span:
                 outcome = await self._invoke(call)

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 from core.db import Sql, sql
 from core.runs import Origin
+from core.tools import steps
 from core.workflows.progress import WORKFLOW
 
 _VISIBLE = """kind = %(kind)s AND workspace = %(workspace)s AND json_typeof(input) = 'object'
@@ -39,11 +40,16 @@ def needs_a_person(run_id: int) -> Sql:
         """WITH RECURSIVE tree AS (
             SELECT %(id)s::bigint AS id UNION ALL SELECT runs.id FROM runs JOIN tree ON parent_id = tree.id
         )
-        SELECT 1 AS found FROM journal AS j JOIN tree ON run_id = tree.id JOIN runs ON run_id = runs.id
-        WHERE kind = 'task' AND run_id = %(id)s AND starts_with(step, 'refused:')
-           OR starts_with(step, 'intent:') AND (
-               NOT EXISTS (SELECT FROM journal WHERE run_id = j.run_id AND step = 'result:' || substr(j.step, 8))
-               OR EXISTS (SELECT FROM runs AS asked WHERE asked.key = runs.key || '/outcome:' || substr(j.step, 8)))
+        SELECT 1 AS found FROM journal AS j JOIN tree ON run_id = tree.id JOIN runs ON run_id = runs.id,
+            substr(j.step, length(%(intent)s) + 1) AS call
+        WHERE kind = 'task' AND run_id = %(id)s AND starts_with(step, %(refused)s)
+           OR starts_with(step, %(intent)s) AND (
+               NOT EXISTS (SELECT FROM journal WHERE run_id = j.run_id AND step = %(result)s || call)
+               OR EXISTS (SELECT FROM runs AS asked WHERE asked.key = runs.key || '/' || %(asked)s || call))
         LIMIT 1""",
         id=run_id,
+        intent=steps.INTENT,
+        result=steps.RESULT,
+        refused=steps.REFUSED,
+        asked=steps.ASKED,
     )
