@@ -36,7 +36,6 @@ def wire(parts: Parts) -> None:
     registry.add_run_kind(DREAM, DreamKind(parts.chat, parts.meter, parts.audit.redactor))
     registry.add_run_kind(FORGET, ForgetKind(registry.erasers, parts.audit))
     registry.schedule_sources.append(nightly.schedules)
-    registry.erasers.append(lambda erasure: [erasure.sql(f"DELETE FROM artifacts WHERE {erasure.where()}")])
 
     @asynccontextmanager
     async def service() -> AsyncIterator[None]:

@@ -5,6 +5,7 @@ from core.artifacts.library import Library
 from core.artifacts.parsing import Parser
 from core.artifacts.passwords import PASSWORD, PasswordKind, Unlocker
 from core.artifacts.previews import shorten
+from core.artifacts.store import erase
 from core.artifacts.tools import COMMAND, ArtifactTools
 from core.artifacts.uploads import Uploads
 from core.chat import Chat
@@ -19,6 +20,7 @@ def register(registry: Registry, chat: Chat, db: Database, redactor: Redactor) -
     library = Library(Parser(redactor))
     registry.attachment_reader = Uploads(library).read
     registry.outcome_filters.append(shorten)
+    registry.erasers.append(erase)
     registry.add_run_kind(PASSWORD, PasswordKind(chat))
     registry.add_command(Unlocker(db, library.parser).command)
     registry.add_command(COMMAND)

@@ -5,6 +5,7 @@ import re
 from dataclasses import asdict, dataclass
 
 from core.db import Sql, sql
+from core.erasure import Erasure
 from core.runs import Origin, Run
 
 UPLOAD, PAGE, SEARCH, OUTPUT, FILE = "upload", "page", "search", "output", "file"
@@ -127,3 +128,7 @@ def unlock(artifact_id: str, text: str) -> Sql:
 
 def drop_if_locked(artifact_id: str) -> Sql:
     return sql("DELETE FROM artifacts WHERE id = %(id)s AND locked", id=artifact_id)
+
+
+def erase(erasure: Erasure) -> list[Sql]:
+    return [erasure.sql(f"DELETE FROM artifacts WHERE {erasure.where()}")]
