@@ -144,6 +144,8 @@ class MemoryProvider(Protocol):
 
 @dataclass
 class Registry:
+    """Append to a list, unless it has an `add_` method."""
+
     commands: CommandTable = field(default_factory=CommandTable)
     run_kinds: dict[str, RunKind] = field(default_factory=dict)
     tools: list[Tool] = field(default_factory=list)
@@ -187,9 +189,6 @@ class Registry:
         """With `groups`, by tool, a workspace can turn them off."""
         self.tool_sources.append(source)
         self.sourced_tools.update(groups or {})
-
-    def add_context_source(self, source: ContextSource) -> None:
-        self.context_sources.append(source)
 
     def add_answer_listener(self, listener: AnswerListener) -> None:
         self.answer_listeners.append(listener)

@@ -11,6 +11,6 @@ __all__ = ["Engine", "register"]
 def register(chat: Chat, engine: Engine) -> None:
     registry = engine.registry
     registry.add_run_kind(TURN, TurnKind(chat, engine))
-    registry.add_context_source(last_results.recall)
+    registry.context_sources.append(last_results.recall)
     registry.add_answer_listener(last_results.keep)
     commands.register(registry)

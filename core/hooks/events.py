@@ -27,7 +27,7 @@ class Hooks:
 
     def register(self, registry: Registry) -> None:
         """Call it before other features add context, so that a blocked request reaches none of them."""
-        registry.add_context_source(self.before_request)
+        registry.context_sources.append(self.before_request)
         registry.add_answer_listener(self.after_answer)
         registry.add_command(Command("hooks", "List this workspace's hooks", self._list))
 

@@ -16,7 +16,7 @@ def register(chat: Chat, engine: Engine) -> None:
     registry = engine.registry
     registry.add_run_kind(keeping.PLAN, ProposalKind(chat, engine))
     registry.add_run_kind(keeping.GOAL, GoalKind(chat, engine))
-    registry.add_context_source(keeping.context)
+    registry.context_sources.append(keeping.context)
     registry.prompt_notes.append(keeping.prompt_note)
     registry.implicit_tools += [keeping.plan_tool, todo_tool]
     registry.guards.append(keeping.guard)

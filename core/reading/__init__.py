@@ -6,6 +6,6 @@ from core.registry import Registry
 
 
 def register(registry: Registry) -> None:
-    registry.add_context_source(linked_messages)
-    registry.add_context_source(channel_context)
+    registry.context_sources.append(linked_messages)
+    registry.context_sources.append(channel_context)
     registry.add_tool(read_channel_tool())

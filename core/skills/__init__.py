@@ -9,6 +9,6 @@ __all__ = ["register"]
 
 def register(registry: Registry) -> None:
     registry.prompt_notes.append(offering.note)
-    registry.add_context_source(offering.triggered)
+    registry.context_sources.append(offering.triggered)
     registry.implicit_tools.append(offering.tools)
     registry.add_command(Command("skills", "List this workspace's skills", offering.listing))
