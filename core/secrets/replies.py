@@ -17,6 +17,7 @@ def conduct(config: WorkspaceConfig) -> str:
 
 
 def screen(redactor: Redactor, config: WorkspaceConfig, agent: Agent, text: str, *, final: bool) -> str:
+    """The loop redacts what it stores. This covers what shows: a stream, and what is added to the answer."""
     text = redactor.redact(text) if final else redactor.redact_so_far(text)
     return without_passages(agent.system_prompt, text, final=final) if config.withhold_system_prompt else text
 
