@@ -162,6 +162,10 @@ class Settings(
         return self.workspaces_dir or (here if here.is_dir() else self.data_dir / "workspaces")
 
     @property
+    def programs(self) -> Path:
+        return self.programs_dir or self.data_dir / "programs"
+
+    @property
     def threads(self) -> Path:
         return self.data_dir / "threads"
 

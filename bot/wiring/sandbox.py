@@ -42,7 +42,7 @@ def build_sandbox(settings: Settings) -> Sandbox:
     async def fetch(name: str, specs: Sequence[str]) -> Path:
         from bot.embedded.programs import install
 
-        return await install(name, specs, settings.programs_dir or settings.data_dir / "programs")
+        return await install(name, specs, settings.programs)
 
     checkout = Path(__file__).parents[2]
     hidden = [
