@@ -1,4 +1,6 @@
-"""Small pieces of wording that many features share."""
+"""Small ways of writing and matching text that many features share."""
+
+import re
 
 
 def clip(text: str, most: int) -> str:
@@ -18,3 +20,9 @@ def counted(count: int, noun: str) -> str:
 def inline_code(text: str, most: int | None = None) -> str:
     """Markdown's inline code, which the text cannot end early."""
     return f"`{' '.join(text.replace('`', ' ').split())[:most]}`"
+
+
+def has_word(lowered: str, word: str, *, stems: bool = False) -> bool:
+    """With `stems`, `deploy` also matches `deploying`. ASCII borders let a word stand inside Chinese."""
+    end = "" if stems else r"(?:e?s)?(?![a-z0-9])"
+    return bool(re.search(rf"(?<![a-z0-9]){re.escape(word.lower())}{end}", lowered))

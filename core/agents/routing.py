@@ -11,6 +11,7 @@ from cachetools import TTLCache
 from core.chat import Thread
 from core.errors import RefusalError
 from core.models import ModelError, Prompt, UserMessage
+from core.text import has_word
 from core.usage import Meter
 from core.workspaces import Agent, Workspace
 
@@ -34,14 +35,8 @@ def named_agent(workspace: Workspace, text: str) -> Agent | None:
 
 
 def _matching(agents: Iterable[Agent], text: str, *, stems: bool = False) -> list[Agent]:
-    """With `stems`, `deploy` also matches `deploying`. ASCII borders let a keyword stand inside Chinese."""
     text = " ".join(text[:_READ_CHARACTERS].lower().split())
-    end = "" if stems else r"(?:e?s)?(?![a-z0-9])"
-    return [
-        agent
-        for agent in agents
-        if any(re.search(rf"(?<![a-z0-9]){re.escape(word.lower())}{end}", text) for word in agent.keywords)
-    ]
+    return [agent for agent in agents if any(has_word(text, word, stems=stems) for word in agent.keywords)]
 
 
 class Router:

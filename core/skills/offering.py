@@ -1,14 +1,13 @@
 """How an agent comes by a skill: a line in its prompt, a trigger in the request, or a call."""
 
 import asyncio
-import re
 from itertools import islice
 
 from core.chat import Thread
 from core.commands import Invocation
 from core.registry import Occasion
 from core.skills import files
-from core.text import excerpt
+from core.text import excerpt, has_word
 from core.tools import Call, Tool, Toolbox, ToolError
 from core.workspaces import Agent
 from core.workspaces.problems import suggest
@@ -61,11 +60,7 @@ async def triggered(occasion: Occasion) -> str | None:
 
 
 def _is_triggered(skill: Skill, text: str) -> bool:
-    """As a whole word, like an agent's keyword. ASCII borders let it stand inside Chinese."""
-    return any(
-        re.search(rf"(?<![a-z0-9]){re.escape(word.lower())}(?:e?s)?(?![a-z0-9])", text)
-        for word in skill.triggers
-    )
+    return any(has_word(text, word) for word in skill.triggers)
 
 
 def tools(occasion: Occasion, _: Toolbox) -> list[Tool]:
