@@ -67,8 +67,7 @@ async def _page(invocation: Invocation, url: str) -> str:
     await invocation.thread.run.checkpoint()
     try:
         page = await fetch(url, invocation.thread.workspace)
-        media_type = f"{page.media_type}; charset={page.charset}" if page.charset else page.media_type
-        text = await extract(PurePosixPath(urlsplit(page.url).path).name, media_type, page.content)
+        text = await extract(PurePosixPath(urlsplit(page.url).path).name, page.content_type, page.content)
         return await _keep(invocation, url, url, text)
     except WatchbillError as error:
         raise RefusalError(f"I could not ingest {inline_code(url)}. {error}") from error

@@ -37,6 +37,10 @@ class Fetched:
     content: bytes
     charset: str | None = None
 
+    @property
+    def content_type(self) -> str:
+        return f"{self.media_type}; charset={self.charset}" if self.charset else self.media_type
+
 
 class _Pinned(AbstractResolver):
     """Gives the addresses that the guard passed, so that no second look-up can answer differently."""

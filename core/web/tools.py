@@ -107,9 +107,8 @@ async def _download(call: Call) -> Original:
             )
 
     page = await fetch(text, workspace, before_redirect=stay if unseen else None)
-    media_type = f"{page.media_type}; charset={page.charset}" if page.charset else page.media_type
     url = URL(page.url)
-    return Original(url.name or host_of(url), media_type, page.content, page.url)
+    return Original(url.name or host_of(url), page.content_type, page.content, page.url)
 
 
 async def _was_given(thread: Thread, url: str) -> bool:
