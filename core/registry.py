@@ -172,6 +172,7 @@ class Registry:
         default_factory=list
     )
     routes: list[RouteDef] = field(default_factory=list)
+    """Served on WATCHBILL_PORT."""
 
     def add_command(self, command: Command) -> None:
         self.commands.add(command)
@@ -189,13 +190,6 @@ class Registry:
         """With `groups`, by tool, a workspace can turn them off."""
         self.tool_sources.append(source)
         self.sourced_tools.update(groups or {})
-
-    def add_answer_listener(self, listener: AnswerListener) -> None:
-        self.answer_listeners.append(listener)
-
-    def add_route(self, route: RouteDef) -> None:
-        """Served on WATCHBILL_PORT."""
-        self.routes.append(route)
 
     async def screen(self, occasion: Occasion) -> list[str]:
         """Pass a request by the context sources, hooks first. Raises `RefusalError` if one blocks it."""

@@ -7,6 +7,7 @@ from adapters.slack import keys
 from adapters.slack.api import Json
 from adapters.slack.markdown import escape
 from core.chat import Button, Card, Field, Form, Section
+from core.text import clip
 
 COMMAND_ACTION = "command"
 FORM_ACTION = "form"
@@ -17,7 +18,7 @@ _VIEW_BLOCKS = 100
 def _plain(text: str, limit: int) -> Json:
     return {
         "type": "plain_text",
-        "text": text if len(text) <= limit else text[: limit - 1] + "…",
+        "text": clip(text, limit),
         "emoji": False,
     }
 

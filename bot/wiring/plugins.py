@@ -22,7 +22,7 @@ def wire(parts: Parts) -> None:
     """Last, so that a plugin's trigger source hides a built-in one of its name."""
     registry, workspaces = parts.registry, parts.chat.workspaces
     joining.register(registry, workspaces, parts.audit, Lender(variables, parts.audit.redactor))
-    registry.add_route(Server(parts.db, workspaces).route)
+    registry.routes.append(Server(parts.db, workspaces).route)
     registry.erasers.append(store.erase)
 
 

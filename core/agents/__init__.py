@@ -12,5 +12,5 @@ def register(chat: Chat, engine: Engine) -> None:
     registry = engine.registry
     registry.add_run_kind(TURN, TurnKind(chat, engine))
     registry.context_sources.append(last_results.recall)
-    registry.add_answer_listener(last_results.keep)
+    registry.answer_listeners.append(last_results.keep)
     commands.register(registry)

@@ -28,7 +28,7 @@ class Hooks:
     def register(self, registry: Registry) -> None:
         """Call it before other features add context, so that a blocked request reaches none of them."""
         registry.context_sources.append(self.before_request)
-        registry.add_answer_listener(self.after_answer)
+        registry.answer_listeners.append(self.after_answer)
         registry.add_command(Command("hooks", "List this workspace's hooks", self._list))
 
     async def before_tool(self, call: Call) -> None:

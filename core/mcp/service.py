@@ -59,8 +59,8 @@ class Mcp:
         self._built_in = registry.tools
         registry.add_tool_source(self._tools)
         registry.add_command(McpCommand(self._pool, self._accounts, self._statuses).command)
-        registry.add_route(web.get("/mcp/sign-in/{ticket}", self._accounts.page))
-        registry.add_route(web.get("/mcp/callback/{issuer}", self._accounts.page, allow_head=False))
+        registry.routes.append(web.get("/mcp/sign-in/{ticket}", self._accounts.page))
+        registry.routes.append(web.get("/mcp/callback/{issuer}", self._accounts.page, allow_head=False))
 
     async def warm(self) -> None:
         """Connect in the background, now and after every change. Without it, servers start on first use."""

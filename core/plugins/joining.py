@@ -23,7 +23,7 @@ def register(registry: Registry, workspaces: Workspaces, audit: Audit, lender: L
     registry.trigger_sources.append(PluginSources(contexts))
     registry.prompt_notes.append(_notes)
     registry.memory = memory = PluginMemory(registry.memory, contexts)
-    registry.add_answer_listener(memory.remember)
+    registry.answer_listeners.append(memory.remember)
     registry.add_run_kind(FORGET, forgetting)
     registry.erasers.append(forgetting.erase)
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from core.documents import extract
 from core.errors import WatchbillError
+from core.text import excerpt
 
 EXCERPT_CHARACTERS = 8000
 MAX_EXCERPTS = 20
@@ -24,8 +25,7 @@ def digest(*parts: object) -> str:
 
 
 def cut(text: str, most: int) -> str:
-    text = _UNSTORABLE.sub("\ufffd", text)
-    return text if len(text) <= most else f"{text[:most]}…"
+    return excerpt(_UNSTORABLE.sub("\ufffd", text), most)
 
 
 def line(text: str, most: int = 200) -> str:

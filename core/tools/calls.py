@@ -168,7 +168,9 @@ class Caller:
             # After a deployment, an approved call must not be lost to a server that is still starting.
             if self.thread.run.resumed and self.thread.run.delays < _RETURN_TRIES:
                 raise UnavailableError(f"The tool {name} is missing.")
-            raise ToolError(f"Not run: {name} is no longer available. Its server may be down.")
+            raise ToolError(
+                f"Not run: {name} is no longer available. Its server may be down, or its plugin gone."
+            )
         return self.toolbox.find(name)
 
     async def _invoke(self, call: Call) -> Outcome | None:

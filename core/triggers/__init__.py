@@ -29,7 +29,7 @@ def register(
     registry.add_run_kind(store.LOOK, looking.LookKind(chat, registry, scheduler, secrets, audit))
     registry.add_run_kind(COMPLAINT, ComplaintKind(chat, claims))
     registry.schedule_sources.append(partial(looking.schedules, db, chat))
-    registry.add_route(web.post(webhooks.PATH, webhooks.Webhooks(db, chat, secrets).receive))
+    registry.routes.append(web.post(webhooks.PATH, webhooks.Webhooks(db, chat, secrets).receive))
     registry.overhearer = Patterns(db)
     registry.guards.append(groups.refuse_if_resolved)
     registry.erasers.append(store.erase)

@@ -12,6 +12,7 @@ from core.errors import RefusalError
 from core.records import load
 from core.runs import Ending, Scheduler
 from core.runs import store as runs
+from core.text import clip
 from core.triggers import catalog, store
 from core.triggers.catalog import Entry
 from core.triggers.events import Firing, new_firing
@@ -123,7 +124,11 @@ def _line(entry: Entry, now: datetime, here: str) -> str:
     when = (
         f"on messages that match {_code(trigger.message)}" if trigger.message else describe(trigger, now, 1)
     )
-    what = f"the workflow `{trigger.workflow}`" if trigger.workflow else _code(_short(trigger.prompt or ""))
+    what = (
+        f"the workflow `{trigger.workflow}`"
+        if trigger.workflow
+        else _code(clip(trigger.prompt or "", _PROMPT_CHARACTERS))
+    )
     place = "here" if trigger.channel == here else f"in {_code(trigger.channel)}"
     whose = f"Made by {_code(entry.owner_name)}" if entry.created_at else "From workspace.yaml"
     line = f"- **{entry.name}**: {when}. Runs {what} {place}. {whose}."
@@ -131,10 +136,6 @@ def _line(entry: Entry, now: datetime, here: str) -> str:
         return f"{line} **Paused**: {_code(state.paused)}"
     failed = max(state.failures, state.failed_looks)
     return f"{line} Failures in a row: {failed}." if failed else line
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= _PROMPT_CHARACTERS else f"{text[: _PROMPT_CHARACTERS - 1]}…"
 
 
 async def _pause(invocation: Invocation, entry: Entry) -> str:

@@ -3,11 +3,12 @@ import json
 import os
 import re
 import ssl
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 import aiohttp
 import pytest
 from aiohttp import web
+from rattler import Channel
 
 from bot.embedded.download import download, download_lock
 from bot.network import network_environment
@@ -134,7 +135,7 @@ async def test_a_shut_way_names_its_cure_and_not_the_password(proxy, site, monke
 @pytest.mark.parametrize(
     ("script", "host", "arguments"),
     [
-        ("fetch_packages.py", "conda.anaconda.org", ["postgresql"]),
+        ("fetch_packages.py", urlsplit(Channel("conda-forge").base_url).hostname, ["postgresql"]),
         ("fetch_model.py", "huggingface.co", ["some/model", "0", "config.json"]),
     ],
 )
