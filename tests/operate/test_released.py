@@ -5,6 +5,7 @@ backup under its version. Leave the backups of earlier releases as they are.
 """
 
 import hashlib
+import itertools
 import json
 import os
 import shutil
@@ -16,7 +17,8 @@ import pytest
 from core.db.migrate import migrations
 from tests.harness import GENERAL, until
 from tests.mcp_tests.chat import command
-from tests.operate.support import calling
+from tests.operate.support import calling, obey
+from tests.review.test_in_chat import DIFF, INJECTION, reviewers
 from tests.standins.slack_workspace import Message
 
 RELEASED = Path(__file__).with_name("released")
@@ -33,8 +35,17 @@ def test_a_released_migration_is_never_changed_and_new_ones_come_after_it():
 
 
 async def save_release(ops, backup):
+    ops.agent("ops", tools=["ops", "pages", "create_trigger"])
     process = await ops.start()
     await command(ops, "memory add The mascot is a quokka")
+    for call in (
+        calling("pages_publish", title="Report", markdown="All is well."),
+        calling("create_trigger", name="builds", message="build failed", prompt="Say why."),
+    ):
+        await ops.press(await ops.ask(call), "Approve")
+    reviewers(ops.model, security=[INJECTION])
+    await ops.ask(f"/review ```{DIFF}```")
+    ops.model.respond = obey
     thread = await ops.ask(calling("restart", target="api"))
     await process.stop()
     await ops.rows("UPDATE runs SET worker = NULL")  # It names this machine.
@@ -47,7 +58,7 @@ async def save_release(ops, backup):
 @pytest.mark.parametrize(
     "release", sorted({version("watchbill"), *(path.stem for path in RELEASED.glob("*.zip"))})
 )
-async def test_an_approval_that_a_release_left_waiting_is_carried_out(ops, slack, release):
+async def test_a_release_s_waiting_approval_page_trigger_and_block_are_taken_up(ops, slack, release):
     backup = RELEASED / f"{release}.zip"
     if RELEASING and release == version("watchbill"):
         await save_release(ops, backup)
@@ -62,10 +73,19 @@ async def test_an_approval_that_a_release_left_waiting_is_carried_out(ops, slack
     )
     shown, channel = json.loads(backup.with_suffix(".json").read_text()), slack.channels[GENERAL]
     channel.messages = {data["ts"]: Message(GENERAL, data["user"], data) for data in shown["messages"]}
-    channel.threads = {(thread := shown["thread"]): list(channel.messages.values())[1:]}
+    # Like Slack, it must not give a press or a command an id that the release has already seen.
+    slack._serial = itertools.count(10**6)
+    channel.threads = {}
+    for ts, message in channel.messages.items():
+        if (top := message.data.get("thread_ts", ts)) != ts:
+            channel.threads.setdefault(top, []).append(message)
+    [page] = await ops.rows("UPDATE pages SET expires_at = now() + interval '1 day' RETURNING token")
 
-    await ops.start()
+    process, thread = await ops.start(), shown["thread"]
     await ops.press(thread, "Approve")
     await until(lambda: ops.texts(thread)[-1] == "Result: restart of api done")
     assert ops.effects() == ["restart api"] and "quokka" in await command(ops, "memory list")
+    assert "All is well." in (await process.get(f"/pages/{page['token']}"))[1]
+    assert "/gate clear" in await command(ops, "gate")
+    assert ops.texts(await ops.ask("The build failed", mention=False)) == ["Noted."]
     assert (await ops.run("audit", "verify")).code == 0
