@@ -9,7 +9,7 @@ from functools import partial
 from bot.logs import start_logging
 from bot.platforms import open_workspaces
 from bot.services import open_database, open_models, open_wakeups
-from bot.settings import Settings
+from bot.settings import Settings, variables
 from bot.wiring import discord, slack, wire
 from bot.wiring.parts import Parts
 from core.audit import Audit
@@ -20,6 +20,7 @@ from core.errors import WatchbillError
 from core.findings import Finding
 from core.models import ModelError, ModelOptions, Models, Prompt, UserMessage
 from core.secrets import Redactor
+from core.secrets.lending import Lender, lent_names
 from core.usage import Meter
 from core.workspaces import Workspaces
 
@@ -43,6 +44,7 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
         examiners: list[tuple[str, Examiner]] = [
             ("Queue", partial(_queue, settings)),
             ("Model", partial(_models, settings, workspaces)),
+            ("Variables", partial(_lent, Lender(variables, redactor), workspaces)),
             ("Slack", partial(slack.examine, parts)),
             ("Discord", partial(discord.examine, parts)),
             *(("Not checked", examiner) for examiner in parts.examiners),
@@ -70,6 +72,18 @@ def _workspaces(workspaces: Workspaces) -> list[Finding]:
     problems = [Finding("Workspaces", "fail", str(problem)) for problem in workspaces.problems]
     names = ", ".join(workspace.name for workspace in workspaces)
     return problems or [Finding("Workspaces", "ok", f"{names}, in {workspaces.root}")]
+
+
+async def _lent(lender: Lender, workspaces: Workspaces) -> list[Finding]:
+    """Repositories' tokens and commands' secrets, which would otherwise fail only when an agent needs one."""
+    findings = []
+    for workspace in workspaces:
+        for name in sorted(lent_names(workspace)):
+            try:
+                await lender.value(workspace, name)
+            except WatchbillError as error:
+                findings.append(Finding(f"Workspace {workspace.name}", "fail", str(error)))
+    return findings
 
 
 async def _database(db: Database, settings: Settings) -> Finding:

@@ -16,8 +16,7 @@ class Lender:
 
     async def learn(self, workspace: Workspace, *more: str) -> Mapping[str, str]:
         """Have all that it names redacted here: a command on another worker may have left one in a file."""
-        config = workspace.config
-        names = {*more, *config.secrets, *(r.token for r in config.repositories.values() if r.token)}
+        names = {*more, *lent_names(workspace)}
         return self._allowed(workspace, await self.read() if names else {}, names)
 
     async def read(self) -> Mapping[str, str]:
@@ -44,6 +43,11 @@ class Lender:
     async def value(self, workspace: Workspace, name: str) -> str:
         """For Watchbill's own use on the workspace's behalf, so it need not be among those for commands."""
         return _usable(await self.learn(workspace, name), name)
+
+
+def lent_names(workspace: Workspace) -> set[str]:
+    config = workspace.config
+    return {*config.secrets, *(r.token for r in config.repositories.values() if r.token)}
 
 
 def _usable(values: Mapping[str, str], name: str) -> str:

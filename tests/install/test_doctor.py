@@ -17,11 +17,16 @@ async def test_a_sound_installation_passes(bot, model):
 
 async def test_every_fault_is_named_with_its_cure_and_none_hides_another(bot, slack, model):
     slack.scopes.remove("im:history")
-    bot.workspace(channels=["slack:#nowhere"], mcp={"servers": {"broken": {"command": "no-such-program"}}})
+    bot.workspace(
+        channels=["slack:#nowhere"],
+        mcp={"servers": {"broken": {"command": "no-such-program"}}},
+        repositories={"app": {"url": "https://git.example.com/app.git", "token": "UNSET_TOKEN"}},
+    )
     bot.write("default/agents/a.yaml", "name: a\nsystem_promt: x")
     model.respond = lambda _: Failure(401, "Wrong key.")
     result = await bot.run("doctor", REDIS_URL=f"unix://{bot.folder}/absent")
     assert result.code == 1 and "Traceback" not in result.err
+    assert "FAIL  Workspace default: UNSET_TOKEN is not set" in result.out
     for cure in ("system_prompt", "REDIS_URL", "OPENAI_API_KEY", "im:history", "#nowhere", "no-such-program"):
         assert any(cure in text and not text.startswith("ok") for text in result.out.splitlines()), result.out
 
