@@ -10,8 +10,10 @@ def line(result, subject):
 async def test_a_sound_installation_passes(bot, model):
     result = await bot.run("doctor")
     assert result.code == 0, result.out
-    for subject in ("Workspaces", "Database", "Queue", "Model", "Slack"):
+    for subject in ("Workspaces", "Queue", "Model", "Slack"):
         assert line(result, subject).startswith("ok")
+    # The tests' shared server runs without it.
+    assert line(result, "Database").startswith("warn") and "fsync = on" in line(result, "Database")
     assert len(model.requests) == 1
 
 
