@@ -12,6 +12,11 @@ from core.network import TRUST_CURE, proxy_for
 class BlockedError(aiohttp.ClientConnectionError):
     """A proxy or a certificate is in the way. It names the cure, and never the proxy's password."""
 
+    def __init__(self, problem: str, *, lasting: bool) -> None:
+        super().__init__(problem)
+        self.lasting = lasting
+        """Whether a setting is wrong, so that waiting will not help."""
+
 
 class Connector(aiohttp.TCPConnector):
     """Chooses the proxy for each request, redirect and WebSocket, whichever library made the session.
@@ -35,14 +40,17 @@ class Connector(aiohttp.TCPConnector):
         except aiohttp.ClientConnectorCertificateError as error:
             why = getattr(error.certificate_error, "verify_message", "")
             problem = f"The certificate of {error.host} is not trusted ({why}). {TRUST_CURE}"
+            lasting = True
         except aiohttp.ClientHttpProxyError as error:
             cure = "Check the password in HTTPS_PROXY" if error.status == 407 else "Have it allow that host"
             problem = f"The proxy refused {req.host} with status {error.status}. {cure}."
+            lasting = error.status in (401, 403, 407)
         except aiohttp.ClientConnectorError:
             if not proxy:
                 raise
             problem = "The proxy is out of reach. Check HTTPS_PROXY and HTTP_PROXY."
-        raise BlockedError(problem)
+            lasting = False
+        raise BlockedError(problem, lasting=lasting)
 
 
 async def read_at_most(response: aiohttp.ClientResponse, limit: int, too_big: Exception) -> bytes:
