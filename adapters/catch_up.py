@@ -39,7 +39,7 @@ class CatchUp:
             await self._inbox.mark_heard(self._surface, self._heard_until)
 
     def missed(self) -> None:
-        """Say that an event could not be stored."""
+        """Say that an event could not be stored, or could not arrive."""
         self._behind = True
         self._changed.set()
 

@@ -4,16 +4,20 @@ from typing import Protocol
 
 from aiohttp.web import RouteDef
 
+from adapters.catch_up import CatchUp
+
 
 class Gateway(Protocol):
-    """Listens while its block is open."""
+    catch_up: CatchUp
 
     @property
     def routes(self) -> list[RouteDef]: ...
 
-    async def __aenter__(self) -> object: ...
+    async def open(self) -> None:
+        """Begin to listen. After a failure it may be called again."""
 
-    async def __aexit__(self, *_: object) -> None: ...
+    async def close(self) -> None:
+        """Also if it never opened."""
 
     async def fault(self) -> str | None:
         """Why events cannot arrive now, for readiness."""

@@ -7,14 +7,14 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from aiohttp import web
 
-from adapters.gateway import Gateway
+from adapters.link import Link, Surfaces
 from bot.embedded.paths import make_folder
 from bot.http import http_server
 from bot.logs import start_logging
@@ -26,7 +26,7 @@ from bot.wiring import discord, slack, wire
 from bot.wiring.parts import Parts
 from core.audit import Audit, record_config
 from core.chat import Chat, Inbox, Surface
-from core.concurrency import Background
+from core.concurrency import Background, together
 from core.db import Database, DatabaseDownError, sql
 from core.errors import WatchbillError
 from core.models import ModelOptions, Models
@@ -74,7 +74,9 @@ class App:
         self._roles = roles
         self._extensions = extensions
         self._stack = AsyncExitStack()
-        self._surfaces: dict[str, Surface] = {}
+        self._links: dict[str, Link] = {}
+        self._screens: dict[str, Surface] = {}
+        self._surfaces: Mapping[str, Surface] = self._screens if roles.seat else Surfaces(self._links)
         self._session: Session | None = None
         self._stopping = asyncio.Event()
         self._redactor = Redactor(settings.secrets())
@@ -127,7 +129,7 @@ class App:
         inbox = Inbox(
             db, workspaces, wakeups, registry.commands, self._redactor, observe, registry.overhearer
         )
-        gateways = await self._open_platforms(parts, inbox)
+        listening = await self._open_platforms(parts, inbox)
         background = await enter(Background())
 
         async def on_change(names: list[str]) -> None:
@@ -152,13 +154,15 @@ class App:
             )
             metrics.watch(worker, settings.slots)
             await enter(worker)
-        for gateway in gateways.values():
-            await enter(gateway)
-        routes = [*registry.routes, *(route for gateway in gateways.values() for route in gateway.routes)]
+        # Listening ends before the worker drains.
+        self._stack.push_async_callback(listening.aclose)
+        links = self._links.values()
+        routes = [*registry.routes, *(route for link in links for route in link.routes)]
         routes.append(web.get("/metrics", metrics.serve))
-        metrics.sockets = sockets = {platform: gateway.fault for platform, gateway in gateways.items()}
+        metrics.sockets = {link.name: link.fault for link in links if link.gateway}
+        faults = [link.fault for link in links]
         port = await enter(
-            http_server(settings.host, settings.port, routes, lambda: _database_fault(db), sockets.values())
+            http_server(settings.host, settings.port, routes, lambda: _database_fault(db), faults)
         )
         # What start-up built lives as long as the process, so the collector need not walk it again.
         gc.freeze()
@@ -167,7 +171,8 @@ class App:
             await self._chat(self._session, workspaces, registry, meter, roles.seat)
         else:
             model = f", model {meter.default.model}" if roles.worker else ""
-            log.info("Ready on %s, port %d%s", " and ".join(self._surfaces), port, model)
+            platforms = " and ".join(link.name for link in links if link.is_up) or "no platform yet"
+            log.info("Ready on %s, port %d%s", platforms, port, model)
             await self._stopping.wait()
 
     def _load_workspaces(self) -> Workspaces:
@@ -201,25 +206,23 @@ class App:
         fallback = self._settings.fallback_model
         return Meter(models, default, ModelOptions(model=fallback) if fallback else None)
 
-    async def _open_platforms(self, parts: Parts, inbox: Inbox) -> dict[str, Gateway]:
-        settings, gateways = self._settings, {}
+    async def _open_platforms(self, parts: Parts, inbox: Inbox) -> AsyncExitStack:
+        """Closing what it returns ends the listening."""
+        settings, listening = self._settings, AsyncExitStack()
         if seat := self._roles.seat:
             from adapters.terminal.session import Session, take_seat
 
             make_folder(settings.data_dir)
             screen = self._stack.enter_context(take_seat(settings.data_dir / "terminal"))
-            self._surfaces[screen.name] = screen
+            self._screens[screen.name] = screen
             self._session = Session(inbox, screen, seat)
-            return {}
+            return listening
         for platform in (slack, discord):
-            if connected := await platform.connect(
-                parts, inbox if self._roles.gateway else None, self._stack
-            ):
-                surface, gateway = connected
-                self._surfaces[surface.name] = surface
-                if gateway:
-                    gateways[surface.name] = gateway
-        return gateways
+            if link := await platform.connect(parts, inbox if self._roles.gateway else None, self._stack):
+                self._links[link.name] = await listening.enter_async_context(link)
+        await self._stack.enter_async_context(listening)
+        await together(*(link.start() for link in self._links.values()))
+        return listening
 
     async def _chat(
         self, session: "Session", workspaces: Workspaces, registry: Registry, meter: Meter, seat: "Seat"

@@ -16,7 +16,7 @@ Check = Callable[[], Awaitable[str | None]]
 
 @asynccontextmanager
 async def http_server(
-    host: str, port: int | None, routes: Iterable[web.RouteDef], database: Check, sockets: Iterable[Check]
+    host: str, port: int | None, routes: Iterable[web.RouteDef], database: Check, platforms: Iterable[Check]
 ) -> AsyncIterator[int]:
     """Yields its port."""
 
@@ -30,7 +30,7 @@ async def http_server(
     app = web.Application()
     probes = [
         web.get("/healthz", healthz),
-        web.get("/readyz", partial(readyz, [database, *sockets])),
+        web.get("/readyz", partial(readyz, [database, *platforms])),
         # For load balancers: one platform's outage must not keep webhooks from every gateway.
         web.get("/readyz/database", partial(readyz, [database])),
     ]

@@ -16,6 +16,7 @@ from cachetools import TLRUCache
 from discord.http import HTTPClient, Route
 
 from adapters.last_check import Checkpoint, LastCheck
+from adapters.link import unreachable
 from core.connector import BlockedError, Connector
 from core.errors import UnavailableError, WatchbillError
 
@@ -50,13 +51,14 @@ class _Call:
 
 
 class Api:
-    """Logged in while its block is open. It never opens a socket."""
+    """Of use after `log_in`, while its block is open. It never opens a socket."""
 
     def __init__(self, token: str, url: str) -> None:
         self.token = token.removeprefix("Bot ")
         self.user: Json = {}
         self.application: Json = {}
         self._url = url
+        self._has_session = False
         self._clock_error = 0.0
         self._recent: deque[float] = deque(maxlen=_PER_SECOND)
         """When the latest requests went, or are booked to go."""
@@ -77,16 +79,20 @@ class Api:
         Route.BASE = self._url
         # It warns of voice libraries, and of rate limits with addresses that hold an interaction's token.
         logging.getLogger("discord").setLevel(logging.ERROR)
-        try:
-            self.user = await self._translated(self._http.static_login(self.token), "logging in")
-            self.application = await self.call("GET", "/oauth2/applications/@me")
-        except BaseException:
-            await self._http.close()
-            raise
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self._http.close()
+
+    async def log_in(self) -> None:
+        if self._has_session:
+            # Each `static_login` makes a session and abandons the last, and one that fails drops the token.
+            self._http.token = self.token
+            request = self._http.request(Route("GET", "/users/@me"))
+        else:
+            self._has_session, request = True, self._http.static_login(self.token)
+        self.user = await self._translated(request, "logging in")
+        self.application = await self.call("GET", "/oauth2/applications/@me")
 
     async def call(
         self,
@@ -142,7 +148,7 @@ class Api:
                 f"Discord refused {what}: {error.text[:300]}", error.status, error.code
             ) from None
         except BlockedError as error:
-            raise UnavailableError(f"Discord cannot be reached. {error}") from None
+            raise unreachable(f"Discord cannot be reached. {error}", error) from None
         except (aiohttp.ClientError, OSError) as error:
             raise UnavailableError(
                 f"Discord cannot be reached ({type(error).__name__}). Check the network and DISCORD_API_URL."

@@ -9,7 +9,6 @@ import json
 import logging
 import time
 from collections.abc import Iterable
-from typing import Self
 
 import aiohttp
 import discord
@@ -48,24 +47,24 @@ class DiscordGateway:
         self._table = table
         self._background = Background()
         self._listeners = Listeners(surface, inbox, self._background)
+        self.catch_up = self._listeners.catch_up
         self._intents = discord.Intents(guilds=True, messages=True, reactions=True, message_content=True)
         self._started = asyncio.Event()
         self._session_over = asyncio.Event()
         self._drops = 0
         self._heard_at = self._heartbeat_seconds = 0.0
 
-    async def __aenter__(self) -> Self:
+    async def open(self) -> None:
         log.info("To add the bot to a Discord server, open %s", invite_link(self._api.application["id"]))
         if self._api.application.get("interactions_endpoint_url"):
             log.warning("%s", ENDPOINT_SET)
-        await self._listeners.catch_up.begin()
+        await self.catch_up.begin()
         self._background.start(self._stay_connected())
-        self._background.start(self._listeners.catch_up.keep_up())
+        self._background.start(self.catch_up.keep_up())
         self._background.start(self._list_commands())
         await wait_for(self._started, _CONNECT_SECONDS)
-        return self
 
-    async def __aexit__(self, *_: object) -> None:
+    async def close(self) -> None:
         await self._background.__aexit__()
 
     async def fault(self) -> str | None:
@@ -167,7 +166,7 @@ class DiscordGateway:
 
     def _set_live(self, live: bool) -> None:
         self._directory.live = live
-        self._listeners.catch_up.listening(live)
+        self.catch_up.listening(live)
 
 
 def identify_pause(limit: Json | None) -> float:

@@ -9,6 +9,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.last_check import Checkpoint, LastCheck
+from adapters.link import SetupError, unreachable
 from adapters.slack.allowance import Allowance
 from core.connector import Connector
 from core.errors import UnavailableError, WatchbillError
@@ -61,15 +62,13 @@ class Api:
         )
         # The SDK's own retries could post twice.
         self.client = AsyncWebClient(self._token, self._base_url, session=self.http, retry_handlers=[])
-        try:
-            self.identity = await self.call("auth.test")
-        except BaseException:
-            await self.http.close()
-            raise
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.http.close()
+
+    async def log_in(self) -> None:
+        self.identity = await self.call("auth.test")
 
     def is_own(self, message: Json) -> bool:
         """Some events carry only one of the two ids."""
@@ -109,9 +108,8 @@ class Api:
         try:
             response = await self.client.api_call(method, **body)
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
-            raise UnavailableError(
-                f"Slack did not answer {method}: {error or type(error).__name__}"
-            ) from error
+            cause = str(error) or type(error).__name__
+            raise unreachable(f"Slack did not answer {method}: {cause}", error) from error
         except SlackApiError as error:
             status = getattr(error.response, "status_code", None) or error.response.status
             data = getattr(error.response, "data", None)
@@ -121,11 +119,10 @@ class Api:
                 self.allowance.block(bucket, float(headers.get("retry-after", 1)))
                 return None
             if code in _BAD_TOKEN:
-                # Work waits until the operator has mended it.
                 variable = "SLACK_APP_TOKEN" if method == "apps.connections.open" else "SLACK_BOT_TOKEN"
-                raise UnavailableError(
-                    f"Slack rejected {variable} ({code}). Copy it again from the app."
-                ) from None
+                raise SetupError(f"Slack rejected {variable} ({code}). Copy it again from the app.") from None
+            if code is None and status in (401, 403, 404, 405):
+                raise SetupError(f"Slack failed on {method}: {status}. Check SLACK_API_URL.") from None
             if status >= 500 or code is None or code in _PASSING:
                 raise UnavailableError(f"Slack failed on {method}: {code or status}.") from None
             raise RefusedError(method, error.response.data) from None

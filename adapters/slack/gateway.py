@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
-from typing import Self
 
 from aiohttp import ClientSession, web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
@@ -20,7 +19,7 @@ from adapters.slack.shortcut import Shortcut
 from core.chat import Inbox
 from core.concurrency import Background
 from core.connector import Connector
-from core.errors import WatchbillError
+from core.errors import UnavailableError, WatchbillError
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +40,7 @@ class SlackGateway:
         self._app_token = app_token
         self._background = Background()
         self._events = Events(api, directory, inbox, self._background)
+        self.catch_up = self._events.catch_up
         self._socket: AsyncSocketModeHandler | None = None
         self._app = AsyncApp(
             name="watchbill",
@@ -71,17 +71,15 @@ class SlackGateway:
     async def _on_request(self, request: web.Request) -> web.Response:
         return await to_aiohttp_response(await self._app.async_dispatch(await to_bolt_request(request)))
 
-    async def __aenter__(self) -> Self:
-        catch_up = self._events.catch_up
-        await catch_up.begin()
+    async def open(self) -> None:
+        await self.catch_up.begin()
         if self._app_token:
             await self._connect()
             self._background.start(self._stay_connected())
-        catch_up.listening(True)
-        self._background.start(catch_up.keep_up())
-        return self
+        self.catch_up.listening(True)
+        self._background.start(self.catch_up.keep_up())
 
-    async def __aexit__(self, *_: object) -> None:
+    async def close(self) -> None:
         await self._background.__aexit__()
         await self._disconnect()
 
@@ -107,7 +105,7 @@ class SlackGateway:
             await asyncio.wait_for(self._socket.connect_async(), _CONNECT_SECONDS)  # type: ignore[no-untyped-call]
         except TimeoutError:
             await self._disconnect()
-            raise WatchbillError(
+            raise UnavailableError(
                 "Slack's socket did not open. Check that WebSockets may leave this network."
             ) from None
 
@@ -126,7 +124,7 @@ class SlackGateway:
             if self._socket and await self._socket.client.is_connected():
                 continue
             log.warning("The Slack socket is down. Opening a new one.")
-            self._events.catch_up.listening(False)
+            self.catch_up.listening(False)
             await self._disconnect()
             try:
                 await self._connect()
@@ -135,4 +133,4 @@ class SlackGateway:
                 pause = min(pause * 2, _MAX_PAUSE_SECONDS)
             else:
                 pause = 1
-                self._events.catch_up.listening(True)
+                self.catch_up.listening(True)

@@ -4,10 +4,10 @@ from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING
 
 from adapters.discord import keys
-from adapters.gateway import Gateway
+from adapters.link import Link
 from bot.settings import reveal
 from bot.wiring.parts import Parts
-from core.chat import Inbox, Surface
+from core.chat import Inbox
 from core.chat.rights import named_people
 from core.errors import WatchbillError
 from core.findings import Finding
@@ -16,18 +16,16 @@ if TYPE_CHECKING:
     from adapters.discord.surface import DiscordSurface
 
 
-async def connect(
-    parts: Parts, inbox: Inbox | None, stack: AsyncExitStack
-) -> tuple[Surface, Gateway | None] | None:
-    """None if Discord is not set up. With an inbox there is a gateway too, which is not listening yet."""
+async def connect(parts: Parts, inbox: Inbox | None, stack: AsyncExitStack) -> Link | None:
+    """None if Discord is not set up. Nothing is sent yet. With an inbox, the link has a gateway."""
     if not parts.settings.discord_token:
         return None
-    surface = await _log_in(parts, stack)
+    surface = await _surface(parts, stack)
     if not inbox:
-        return surface, None
+        return Link(surface, surface.api.log_in, None)
     from adapters.discord.gateway import DiscordGateway
 
-    return surface, DiscordGateway(surface, inbox, parts.registry.commands)
+    return Link(surface, surface.api.log_in, DiscordGateway(surface, inbox, parts.registry.commands))
 
 
 async def examine(parts: Parts) -> list[Finding]:
@@ -44,7 +42,8 @@ async def examine(parts: Parts) -> list[Finding]:
     found = []
     try:
         async with AsyncExitStack() as stack:
-            surface = await _log_in(parts, stack)
+            surface = await _surface(parts, stack)
+            await surface.api.log_in()
             async for finding in findings(surface.api, surface.directory, claimed):
                 found.append(finding)
     except WatchbillError as error:
@@ -56,7 +55,7 @@ async def examine(parts: Parts) -> list[Finding]:
     return found
 
 
-async def _log_in(parts: Parts, stack: AsyncExitStack) -> "DiscordSurface":
+async def _surface(parts: Parts, stack: AsyncExitStack) -> "DiscordSurface":
     from adapters.discord.api import Api
     from adapters.discord.directory import Directory
     from adapters.discord.surface import DiscordSurface

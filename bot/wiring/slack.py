@@ -3,10 +3,10 @@
 import asyncio
 from contextlib import AsyncExitStack
 
-from adapters.gateway import Gateway
+from adapters.link import Link
 from bot.settings import reveal
 from bot.wiring.parts import Parts
-from core.chat import Inbox, Surface
+from core.chat import Inbox
 from core.concurrency import Background, wait_for
 from core.errors import WatchbillError
 from core.findings import Finding
@@ -15,10 +15,8 @@ _WARM_SECONDS = 0.5
 _EXAMINE_SECONDS = 20
 
 
-async def connect(
-    parts: Parts, inbox: Inbox | None, stack: AsyncExitStack
-) -> tuple[Surface, Gateway | None] | None:
-    """None if Slack is not set up. With an inbox there is a gateway too, which is not listening yet."""
+async def connect(parts: Parts, inbox: Inbox | None, stack: AsyncExitStack) -> Link | None:
+    """None if Slack is not set up. Nothing is sent yet. With an inbox, the link has a gateway."""
     settings = parts.settings
     if not settings.slack_bot_token:
         return None
@@ -28,20 +26,24 @@ async def connect(
 
     api = await stack.enter_async_context(Api(reveal(settings.slack_bot_token), settings.slack_api_url))
     directory, warm = Directory(api), asyncio.Event()
+    background = await stack.enter_async_context(Background())
 
     async def warm_up() -> None:
         await directory.warm()
         warm.set()
 
-    (await stack.enter_async_context(Background())).start(warm_up())
+    async def log_in() -> None:
+        await api.log_in()
+        background.start(warm_up())
+        await wait_for(warm, _WARM_SECONDS)
+
     gateway = None
     if inbox:
         from adapters.slack.gateway import SlackGateway
 
         tokens = reveal(settings.slack_app_token), reveal(settings.slack_signing_secret)
         gateway = SlackGateway(api, directory, inbox, *tokens)
-    await wait_for(warm, _WARM_SECONDS)
-    return SlackSurface(api, directory), gateway
+    return Link(SlackSurface(api, directory), log_in, gateway)
 
 
 async def examine(parts: Parts) -> list[Finding]:
@@ -60,6 +62,7 @@ async def examine(parts: Parts) -> list[Finding]:
             asyncio.timeout(_EXAMINE_SECONDS),
             Api(reveal(settings.slack_bot_token), settings.slack_api_url) as api,
         ):
+            await api.log_in()
             async for finding in findings.examine(api, app_token, is_signed, parts.chat.workspaces.claims):
                 found.append(finding)
     except TimeoutError:

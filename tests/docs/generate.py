@@ -45,7 +45,7 @@ wording of messages and logs."""
 # The code has no words for these. A route or variable that is missing here fails the generation.
 ROUTES = {
     "/healthz": "Answers while the process lives.",
-    "/readyz": "503 while PostgreSQL or a gateway's socket is down.",
+    "/readyz": "503 while PostgreSQL or a gateway's socket is down, or a platform is not connected yet.",
     "/readyz/database": "503 while PostgreSQL is down. Load balancers should ask this one.",
     "/metrics": "The [metrics](#metrics), with no password.",
     "/slack/events": "[Slack's events](slack.md#socket-mode-or-http), if `SLACK_SIGNING_SECRET` is set.",

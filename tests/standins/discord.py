@@ -120,6 +120,9 @@ class DiscordStandIn(World):
         assert (method, route) in OPERATIONS, route
         self._faults[method, route] += [(status, after_storing)] * times
 
+    def recover(self):
+        self._faults.clear()
+
     async def _file(self, request):
         return web.Response(body=self.files[request.match_info["id"]])
 

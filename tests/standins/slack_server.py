@@ -93,6 +93,9 @@ class Server(Methods):
         error = error or ("ratelimited" if status == 429 else "internal_error")
         self._faults[method].append(Fault(status, error, after_storing, times, retry_after))
 
+    def recover(self):
+        self._faults.clear()
+
     def hold(self, method, after_storing=True):
         assert method in METHODS, method
         self._holds[method].append(hold := Hold(after_storing))
