@@ -1,12 +1,12 @@
 """Commands, presses and forms. Each is stored, and then acknowledged within Discord's three seconds."""
 
-import asyncio
 import logging
 
 from adapters.discord import forms, keys, payloads, whispers
 from adapters.discord.api import ALREADY_ANSWERED, Json, RefusedError
 from adapters.discord.messages import root_of
 from adapters.discord.surface import DiscordSurface
+from adapters.in_time import TRY_AGAIN, in_time
 from core.chat import Channel, CommandCall, Form, Inbox
 from core.errors import RefusalError, UnavailableError
 
@@ -16,7 +16,6 @@ _COMMAND, _PRESS, _AUTOCOMPLETE = 2, 3, 4
 _MESSAGE, _THINKING, _NOTED, _CHOICES, _MODAL = 4, 5, 6, 8, 9
 _CALLBACK = "/interactions/{webhook_id}/{webhook_token}/callback"
 _STORE_SECONDS = 2.2
-_TRY_AGAIN = "I cannot take that right now. Please try again in a moment."
 _NOT_SERVED = "I am not set up to work here. Whoever runs me can find in my log how to change that."
 
 
@@ -30,13 +29,9 @@ class Interactions:
         """Discord does not retry these, so the person must be told if one was not stored."""
         async with self._surface.whispers.acknowledging[event["token"]]:
             try:
-                async with asyncio.timeout(_STORE_SECONDS):
-                    response = await self._respond(event)
+                response = await in_time(_STORE_SECONDS, self._respond(event)) or _notice(event, TRY_AGAIN)
             except RefusalError as refusal:
                 response = _notice(event, str(refusal))
-            except (UnavailableError, TimeoutError) as error:
-                log.warning("A command was not stored: %s", error)
-                response = _notice(event, _TRY_AGAIN)
             try:
                 await self._surface.api.call(
                     "POST", _CALLBACK, response, webhook_id=event["id"], webhook_token=event["token"]

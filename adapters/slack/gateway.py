@@ -10,6 +10,8 @@ from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_bolt.authorization import AuthorizeResult
+from slack_sdk.socket_mode.aiohttp import SocketModeClient
+from slack_sdk.socket_mode.request import SocketModeRequest
 
 from adapters.slack.api import Api
 from adapters.slack.directory import Directory
@@ -28,6 +30,13 @@ _CONNECT_SECONDS = 15
 _MAX_PAUSE_SECONDS = 30
 
 
+class _Socket(AsyncSocketModeHandler):
+    async def handle(self, client: SocketModeClient, req: SocketModeRequest) -> None:  # type: ignore[override]
+        # The SDK would log a traceback for each acknowledgement that finds the socket gone. Slack sends again.
+        with suppress(ConnectionError):
+            await super().handle(client, req)
+
+
 class SlackGateway:
     def __init__(
         self, api: Api, directory: Directory, inbox: Inbox, app_token: str, signing_secret: str
@@ -41,7 +50,7 @@ class SlackGateway:
         self._background = Background()
         self._events = Events(api, directory, inbox, self._background)
         self.catch_up = self._events.catch_up
-        self._socket: AsyncSocketModeHandler | None = None
+        self._socket: _Socket | None = None
         self._app = AsyncApp(
             name="watchbill",
             logger=logging.getLogger("slack_bolt"),
@@ -94,7 +103,7 @@ class SlackGateway:
 
     async def _connect(self) -> None:
         url = (await self._api.call("apps.connections.open", token=self._app_token))["url"]
-        self._socket = AsyncSocketModeHandler(self._app, self._app_token, ping_interval=PING_SECONDS)
+        self._socket = _Socket(self._app, self._app_token, ping_interval=PING_SECONDS)
         # The SDK would retry a spent address for ever, and tell nobody that events were missed.
         self._socket.client.default_auto_reconnect_enabled = False
         self._socket.client.wss_uri = url

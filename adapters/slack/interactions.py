@@ -9,18 +9,18 @@ from dataclasses import dataclass
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 
+from adapters.in_time import TRY_AGAIN, in_time
 from adapters.slack import blocks, keys
 from adapters.slack.api import Api, Json
 from adapters.slack.directory import Directory
 from adapters.slack.surface import HOME, SlackSurface
 from core.chat import CommandCall, Inbox
 from core.concurrency import Background
-from core.errors import UnavailableError, WatchbillError
+from core.errors import WatchbillError
 
 log = logging.getLogger(__name__)
 
 STORE_SECONDS = 2.5
-TRY_AGAIN = "I cannot take that right now. Please try again in a moment."
 
 
 @dataclass(frozen=True)
@@ -88,25 +88,24 @@ class Interactions:
     async def _command(self, event_id: str, asker: _Asker, line: str, values: Json | None = None) -> bool:
         """Whether it was stored."""
         channel_id, thread_ts = keys.place(asker.conversation)
-        try:
-            async with asyncio.timeout(STORE_SECONDS):
-                call = CommandCall(
-                    event_id,
-                    await self._directory.channel(channel_id),
-                    asker.conversation,
-                    keys.key(asker.user),
-                    line,
-                    values or {},
-                    reply_route=asker.route,
-                    in_thread=thread_ts is not None,
-                )
-                await self._inbox.command(call)
-                if asker.route == HOME:
-                    await self._inbox.dashboard(keys.SURFACE, call.sender, event_id, after=call)
-        except (UnavailableError, TimeoutError) as error:
-            log.warning("A command was not stored: %s", error)
-            return False
-        return True
+
+        async def store() -> bool:
+            call = CommandCall(
+                event_id,
+                await self._directory.channel(channel_id),
+                asker.conversation,
+                keys.key(asker.user),
+                line,
+                values or {},
+                reply_route=asker.route,
+                in_thread=thread_ts is not None,
+            )
+            await self._inbox.command(call)
+            if asker.route == HOME:
+                await self._inbox.dashboard(keys.SURFACE, call.sender, event_id, after=call)
+            return True
+
+        return bool(await in_time(STORE_SECONDS, store()))
 
     def _whisper(self, asker: _Asker, text: str) -> None:
         async def send() -> None:

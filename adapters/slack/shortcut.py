@@ -11,10 +11,11 @@ from dataclasses import replace
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 
+from adapters.in_time import TRY_AGAIN
 from adapters.slack import blocks, keys
 from adapters.slack.api import Api, Json, RefusedError
 from adapters.slack.directory import Directory
-from adapters.slack.interactions import STORE_SECONDS, TRY_AGAIN
+from adapters.slack.interactions import STORE_SECONDS
 from adapters.slack.manifest import SHORTCUT
 from adapters.slack.messages import to_message
 from core.chat import Card, Field, Form, Inbox

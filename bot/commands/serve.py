@@ -1,5 +1,7 @@
 """The commands that start a process. Imports wait until one runs, which keeps --help quick."""
 
+import select
+import sys
 from typing import TYPE_CHECKING
 
 import click
@@ -17,6 +19,13 @@ def _serve(settings: "Settings", roles: "Roles") -> None:
     uvloop.run(App(settings, roles, click.get_current_context().obj or ()).run())
 
 
+def _input_is_empty() -> bool:
+    """As under Compose or systemd. A pipe that is still open may yet bring something."""
+    if sys.stdin.isatty() or not select.select([sys.stdin], [], [], 0)[0]:
+        return False
+    return not sys.stdin.buffer.peek(1)  # type: ignore[union-attr]
+
+
 @click.command()
 def up() -> None:
     """Run everything. With no chat tokens, open the terminal chat."""
@@ -26,6 +35,10 @@ def up() -> None:
     settings = load_settings()
     if settings.has_platform:
         _serve(settings, Roles(gateway=True, worker=True))
+    elif _input_is_empty():
+        raise click.ClickException(
+            "No chat platform is set up, and there is no terminal to chat in. Set SLACK_BOT_TOKEN or DISCORD_TOKEN."
+        )
     else:
         click.get_current_context().invoke(chat)
 

@@ -10,6 +10,8 @@ from core.approvals.approval import APPROVAL
 from core.db import Database, Row, Sql, sql
 from core.runs import Origin
 from core.runs.spans import Tag
+from core.triggers.store import FIRING
+from core.workflows.progress import WORKFLOW
 
 MAX_RUNS = 500
 MAX_STEPS = 1000
@@ -17,7 +19,10 @@ MAX_STEPS = 1000
 _COLUMNS = """id, key, kind, workspace, cause, parent_id, status, tokens, cost_usd, created_at, outline,
     extract(epoch FROM coalesce(finished_at, now()) - created_at)::float AS seconds,
     CASE kind WHEN %(approval)s THEN result -> 'votes' END AS votes,
+    CASE kind WHEN %(firing)s THEN input ->> 'trigger'
+        WHEN %(workflow)s THEN input -> 'workflow' ->> 'name' END AS name,
     CASE WHEN fence = 0 THEN result ->> 'joined' END::bigint AS joined"""
+_KINDS = {"approval": APPROVAL, "firing": FIRING, "workflow": WORKFLOW}
 _OPEN = ("queued", "running", "waiting")
 _LABELS = {
     "queue": "queued",
@@ -32,6 +37,8 @@ _LABELS = {
 class Outline:
     id: int
     kind: str
+    name: str | None
+    """Of its trigger or workflow."""
     workspace: str
     status: str
     parent_id: int | None
@@ -60,10 +67,10 @@ async def read(db: Database, run_id: int, seen_from: Origin | None = None) -> Ou
                 UNION ALL SELECT runs.id FROM runs JOIN tree ON parent_id = tree.id WHERE {visible})
             SELECT {_COLUMNS} FROM runs WHERE id = ANY(ARRAY(SELECT id FROM tree LIMIT %(most)s)) ORDER BY id""",
             id=run_id,
-            approval=APPROVAL,
             most=MAX_RUNS,
             workspace=seen_from and seen_from.workspace,
             audience=seen_from and seen_from.audience,
+            **_KINDS,
         )
     )
     below: dict[int, list[Outline]] = defaultdict(list)
@@ -78,7 +85,7 @@ async def latest(db: Database, limit: int, **equal: str | None) -> list[Outline]
     if equal.get("status") in _OPEN:
         conditions.append("finished_at IS NULL")
     query = f"SELECT {_COLUMNS} FROM runs WHERE {' AND '.join(conditions) or 'true'} ORDER BY id DESC LIMIT %(limit)s"
-    return [_outline(row, []) for row in await db.rows(sql(query, approval=APPROVAL, limit=limit, **equal))]
+    return [_outline(row, []) for row in await db.rows(sql(query, limit=limit, **_KINDS, **equal))]
 
 
 def last_in(origin: Origin, ignored_kinds: list[str]) -> Sql:
@@ -104,7 +111,7 @@ def _outline(row: Row, children: list[Outline]) -> Outline:
     return Outline(
         **{
             name: row[name]
-            for name in ("id", "kind", "workspace", "status", "parent_id", "seconds", "tokens")
+            for name in ("id", "kind", "name", "workspace", "status", "parent_id", "seconds", "tokens")
         },
         trace_id=Tag(row["id"], row["key"], row["kind"], row["workspace"], row["cause"]).trace_id,
         created_at=row["created_at"].astimezone(UTC),
@@ -120,7 +127,8 @@ def headline(run: Outline) -> str:
     spent = f", {run.tokens:,} tokens, {_dollars(run.cost_usd)}" if run.tokens else ""
     took = _duration(run.seconds)
     state = f"{run.status}, {took} old" if run.status in _OPEN else f"{run.status} after {took}"
-    return f"{run.kind} in {run.workspace}, {state}{spent}"
+    what = f"{run.kind} {_plain(run.name)}" if run.name else run.kind
+    return f"{what} in {run.workspace}, {state}{spent}"
 
 
 def lines(run: Outline) -> list[str]:
@@ -182,7 +190,11 @@ def _step(run: Outline, step: dict[str, Any]) -> str:
             _dollars(step["cost_usd"]),
         ]
     text = f"{_LABELS.get(name, name)} {subject}".strip() + (f": {', '.join(notes)}" if notes else "")
-    # People choose their own names.
+    return _plain(text)
+
+
+def _plain(text: str) -> str:
+    """People choose their own names."""
     return "".join(filter(str.isprintable, text)).replace("`", "'")
 
 

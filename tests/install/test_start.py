@@ -65,6 +65,7 @@ def test_a_vendors_key_alone_picks_one_of_its_models(vendor, monkeypatch, tmp_pa
         ({"SLACK_BOT_TOKEN": "xoxb-hunter2hunter2"}, "rejected SLACK_BOT_TOKEN"),
         ({"SLACK_APP_TOKEN": "xapp-hunter2hunter2"}, "rejected SLACK_APP_TOKEN"),
         ({"SLACK_APP_TOKEN": None}, "needs SLACK_APP_TOKEN"),
+        ({"SLACK_BOT_TOKEN": None, "SLACK_APP_TOKEN": None}, "no terminal to chat in"),
     ],
 )
 async def test_a_bad_setting_is_named_without_a_traceback_or_a_secret(bot, env, words):

@@ -31,6 +31,7 @@ async def test_without_slack_it_serves_the_rest_and_takes_slack_up_later(bot, sl
     slack.recover()
     await until(lambda: ready(process))
     await until(lambda: bot.texts(missed) and len(model.requests) == 3 and slack.replies(GENERAL))
+    assert "trigger alert in default" in (await bot.run("runs", "list")).out
     assert process.log.count("Going on without Slack") == 1 and "Traceback" not in process.log
 
 
