@@ -51,3 +51,10 @@ async def test_without_discord_it_serves_slack_and_takes_discord_up_later(bot, d
     assert discord.replies(missed)
     assert await process.stop() == 0
     assert process.log.count("Going on without Discord") == 1 and "ERROR" not in process.log + worker.log
+
+
+async def test_sigterm_ends_a_start_that_waits_for_an_answer(bot, slack):
+    silence = slack.hold("auth.test")
+    process = await bot.launch("up")
+    await silence.arrived()
+    assert await process.stop() == 0 and "Traceback" not in process.log
