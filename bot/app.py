@@ -45,8 +45,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _READY_SECONDS = 2
-_GC_ALLOCATIONS = 20_000
-"""At Python's default, the collector takes a twelfth of a burst."""
 
 
 @dataclass(frozen=True)
@@ -166,7 +164,6 @@ class App:
         )
         # What start-up built lives as long as the process, so the collector need not walk it again.
         gc.freeze()
-        gc.set_threshold(_GC_ALLOCATIONS)
         if roles.seat and self._session:
             await self._chat(self._session, workspaces, registry, meter, roles.seat)
         else:

@@ -1,5 +1,6 @@
 """The commands that start a process. Imports wait until one runs, which keeps --help quick."""
 
+import gc
 import select
 import sys
 from typing import TYPE_CHECKING
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
 
 
 def _serve(settings: "Settings", roles: "Roles") -> None:
+    # At Python's default, the collector takes a sixth of the start and a twelfth of a burst.
+    gc.set_threshold(20_000)
     import uvloop
 
     from bot.app import App
@@ -88,7 +91,7 @@ def chat(message: tuple[str, ...], workspace: str, thread: str | None) -> None:
     help="Keep trying for this long while PostgreSQL is out of reach.",
 )
 def migrate(wait: int) -> None:
-    """Bring the database's schema up to date. Every other command does so too."""
+    """Bring the database's schema up to date. Every command that opens it does so too."""
     import asyncio
     import time
 

@@ -63,7 +63,7 @@ async def run_program(words: Sequence[str], folder: Path, stdin: bytes, seconds:
     env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     env |= dict.fromkeys(("WATCHBILL_WORKSPACE_DIR", "CLAUDE_PROJECT_DIR"), str(folder))
     with await asyncio.to_thread(_unnamed_file, stdin) as given, _Output() as out, _Output() as err:
-        process = await asyncio.create_subprocess_exec(
+        spawn = asyncio.create_subprocess_exec(
             *words,
             stdin=given,
             stdout=out.writing,
@@ -72,10 +72,13 @@ async def run_program(words: Sequence[str], folder: Path, stdin: bytes, seconds:
             env=env,
             start_new_session=True,
         )
+        # A stop while it starts would end the program alone, and leave its children.
+        starting = asyncio.create_task(spawn)
         try:
             async with asyncio.timeout(seconds):
-                code = await process.wait()
+                code = await (await asyncio.shield(starting)).wait()
         except BaseException:
+            process = await starting
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
                 await process.wait()

@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from core.models.types import ToolCall, ToolSpec
 from core.tools.tool import Call, Tool, ToolError
@@ -15,6 +16,12 @@ _NAMES_SHOWN = 12
 
 def is_named(globs: Iterable[str], *names: str) -> bool:
     """Whether a glob matches one of a tool's names, in any case."""
+    return _is_named(tuple(globs), names)
+
+
+@lru_cache(8192)
+def _is_named(globs: tuple[str, ...], names: tuple[str, ...]) -> bool:
+    """Every turn asks this of every tool."""
     return any(fnmatchcase(name.lower(), glob.lower()) for glob in globs for name in names if name)
 
 

@@ -1,4 +1,5 @@
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -70,11 +71,11 @@ def test_no_child_has_a_tool_that_any_of_its_ancestors_lacks(lineage):
         Tool(name, "", {}, None, effect)
         for name, effect in zip(TOOLS, ["write", "read", "edit"], strict=True)
     ]
-    engine = Engine(Registry(tools=tools), None, None)
+    engine, thread = Engine(Registry(tools=tools), None, None), SimpleNamespace(workspace=None)
 
     def names(agent, allowed=None):
         return {
-            tool.name for tool in asyncio.run(engine.toolbox(Occasion(None, None, agent, ""), (), allowed))
+            tool.name for tool in asyncio.run(engine.toolbox(Occasion(thread, None, agent, ""), (), allowed))
         }
 
     inherited = None
