@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import threading
 import uuid
 from contextlib import AsyncExitStack
@@ -14,6 +15,14 @@ from tests.harness import Install
 from tests.standins import slack_spec
 from tests.standins.model import ModelStandIn
 from tests.standins.slack import SlackStandIn
+
+
+def pytest_configure():
+    gc.set_threshold(50_000)  # At the default, much of the suite's time goes to walking what it imported.
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

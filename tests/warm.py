@@ -1,5 +1,6 @@
 """What forked processes find done already. It makes a start ten times cheaper."""
 
+import gc
 import importlib
 
 from core.secrets import Redactor
@@ -21,3 +22,4 @@ for module in (
     importlib.import_module(module)
 
 Redactor()  # Compiles its patterns.
+gc.freeze()  # Or each fork's first collection would copy every page.

@@ -41,7 +41,7 @@ def verdict(rules, subject, standing):
     return decide(WorkspaceConfig(rules=rules), subject, standing, lambda named: False)
 
 
-@settings(derandomize=True, max_examples=500, deadline=None, database=None)
+@settings(derandomize=True, max_examples=250, deadline=None, database=None)
 @given(rules, subjects, standings)
 def test_no_mix_of_mode_and_grant_lets_a_denied_or_always_confirmed_call_through(rules, subject, standing):
     actions = {

@@ -85,6 +85,7 @@ async def test_a_lease_lost_on_the_way_to_slack_sends_nothing(slack):
 
 async def test_a_lease_lost_on_the_way_to_discord_sends_nothing(discord):
     async with DiscordApi(discord.token, discord.env["DISCORD_API_URL"]) as api:
+        await api.log_in()
         post = partial(api.call, "POST", MESSAGES, channel_id=discord_world.GENERAL)
         with pytest.raises(UnavailableError):
             await post({"content": "late"}, before=lost_after_one_check())
@@ -122,6 +123,7 @@ async def test_slacks_catch_up_opens_only_threads_that_may_have_news(slack):
     with_news.append(await thread(card, answer, heard, answer))
     await slack.delete(GENERAL, deleted := list(remembered)[-2])
     async with SlackApi(slack.bot_token, slack.env["SLACK_API_URL"]) as api:
+        await api.log_in()
         found = await read_missed(api, GENERAL, since, remembered)
     assert {call.args["ts"] for call in slack.calls if call.method == "conversations.replies"} == set(
         with_news

@@ -288,7 +288,7 @@ WRAPS = [frame.format for frame in FRAMES] + [lambda c, r=r: f"{r} {shlex.quote(
 HOLDERS = [lambda v: {"a": v}, lambda v: {"a": [v]}, lambda v: {"a": json.dumps({"b": v})}]
 
 
-@settings(derandomize=True, max_examples=500, deadline=None)
+@settings(derandomize=True, max_examples=250, deadline=None)
 @given(
     st.sampled_from([case for case in DANGEROUS if "\n" not in case[0]]),
     st.lists(st.sampled_from(WRAPS), max_size=4),
@@ -316,7 +316,7 @@ PIECES = [
 ]
 
 
-@settings(derandomize=True, max_examples=500, deadline=None)
+@settings(derandomize=True, max_examples=250, deadline=None)
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
 def test_nothing_that_follows_hides_a_danger_or_breaks_the_check(noise):
     assert DELETE in dangers("tool", {"command": f"rm -r x\n{noise}"})

@@ -87,5 +87,6 @@ async def test_a_release_s_waiting_approval_page_trigger_and_block_are_taken_up(
     assert ops.effects() == ["restart api"] and "quokka" in await command(ops, "memory list")
     assert "All is well." in (await process.get(f"/pages/{page['token']}"))[1]
     assert "/gate clear" in await command(ops, "gate")
-    assert ops.texts(await ops.ask("The build failed", mention=False)) == ["Noted."]
+    noticed = await slack.say("The build failed")
+    await until(lambda: ops.texts(noticed) == ["Noted."])
     assert (await ops.run("audit", "verify")).code == 0

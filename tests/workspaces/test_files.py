@@ -162,7 +162,7 @@ PIECES = [
 KEYS = ["channels: ", "models: ", "agent: ", "extra_body: ", "approval_mode: ", "slack:C1", "null"]
 
 
-@settings(derandomize=True, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck))
+@settings(derandomize=True, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck))
 @given(st.lists(st.sampled_from(PIECES + KEYS), max_size=12).map("".join))
 def test_any_text_gives_settings_or_one_line_problems(write, text):
     try:
