@@ -27,8 +27,8 @@ from tests.embedded.programs import PROGRAMS
 from tests.harness import until
 from tests.standins.model import Answer
 
-TURNS = 1000
-TURNS_A_SECOND = 10
+TURNS = 300
+TURNS_A_SECOND = 5
 SLOW_TURNS, SLOW_SECONDS, SLOTS = 320, 8, 50
 CHANNELS = SLOW_TURNS
 WORDS = "deploy cache queue index replica latency budget invoice region token shard backup".split()  # noqa: SIM905

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 def _serve(settings: "Settings", roles: "Roles") -> None:
     # At Python's default, the collector takes a sixth of the start and a twelfth of a burst.
-    gc.set_threshold(20_000)
+    # The older generations must then come round sooner, or dead turns pile up in them.
+    gc.set_threshold(20_000, 5, 1)
     import uvloop
 
     from bot.app import App
