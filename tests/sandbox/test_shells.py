@@ -82,8 +82,10 @@ async def test_a_line_is_judged_whole_and_forgetting_takes_the_threads_shells_an
         card = await bot.card(dev.thread, "Deny")
         assert why in card.text
         assert "Always allow" not in card.buttons
+        # The "Done." that is scripted before it is untrue after a denial, and is sent back.
+        bot.model.script("It was denied.")
         await slack.press(card, "Deny", "U0ALICE")
-        await until(lambda: bot.texts(dev.thread)[-1] == "Done.")
+        await until(lambda: bot.texts(dev.thread)[-1] == "It was denied.")
         await dev.rest()
 
     await slack.say("/forget", thread_ts=dev.thread, mention=True)
