@@ -9,7 +9,7 @@ from functools import partial
 from bot.logs import start_logging
 from bot.platforms import open_workspaces
 from bot.services import open_database, open_models, open_wakeups
-from bot.settings import Settings, variables
+from bot.settings import Settings
 from bot.wiring import discord, slack, wire
 from bot.wiring.parts import Parts
 from core.audit import Audit
@@ -44,7 +44,7 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
         examiners: list[tuple[str, Examiner]] = [
             ("Queue", partial(_queue, settings)),
             ("Model", partial(_models, settings, workspaces)),
-            ("Variables", partial(_lent, Lender(variables, redactor), workspaces)),
+            ("Variables", partial(_lent, parts.lender, workspaces)),
             ("Slack", partial(slack.examine, parts)),
             ("Discord", partial(discord.examine, parts)),
             *(("Not checked", examiner) for examiner in parts.examiners),

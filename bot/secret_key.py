@@ -6,7 +6,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from bot.embedded.paths import make_folder
-from bot.settings import Settings, reveal
+from bot.settings import Settings
 
 
 def key_file(settings: Settings) -> Path:
@@ -15,7 +15,7 @@ def key_file(settings: Settings) -> Path:
 
 def secret_keys(settings: Settings) -> list[bytes]:
     """Those of WATCHBILL_SECRET_KEY, then the data folder's, which is made if there is no other. Blocks."""
-    given = [key.strip().encode() for key in reveal(settings.secret_key).split(",") if key]
+    given = [key.encode() for key in settings.given_keys]
     file = key_file(settings)
     if not given:
         make_folder(settings.data_dir)

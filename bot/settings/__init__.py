@@ -150,11 +150,15 @@ class Settings(
     def base_url(self) -> str:
         return (self.public_url or f"http://localhost:{self.port or DEFAULT_PORT}").rstrip("/")
 
+    @property
+    def given_keys(self) -> list[str]:
+        return [key.strip() for key in reveal(self.secret_key).split(",") if key]
+
     def secrets(self) -> list[str]:
         values = [reveal(value) for _, value in self if isinstance(value, SecretStr)]
         urls = [*values, os.environ.get("HTTPS_PROXY", ""), os.environ.get("HTTP_PROXY", "")]
-        keys = [key.strip() for key in reveal(self.secret_key).split(",") if key]
-        return [*values, *keys, *filter(None, (urlsplit(url).password for url in urls if "://" in url))]
+        passwords = (urlsplit(url).password for url in urls if "://" in url)
+        return [*values, *self.given_keys, *filter(None, passwords)]
 
     @property
     def workspaces(self) -> Path:

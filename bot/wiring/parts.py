@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 
-from bot.settings import Settings
+from bot.settings import Settings, variables
 from core.audit import Audit
 from core.chat import Chat
 from core.computer import Computer
@@ -13,6 +13,7 @@ from core.findings import Finding
 from core.recall import Recall
 from core.registry import Registry
 from core.runs import Scheduler
+from core.secrets.lending import Lender
 from core.usage import Meter
 
 
@@ -40,3 +41,7 @@ class Parts:
     """Given the names of the workspaces whose files have changed."""
     examiners: list[Callable[[], Awaitable[Sequence[Finding]]]] = field(default_factory=list)
     """For `watchbill doctor`."""
+
+    @property
+    def lender(self) -> Lender:
+        return Lender(variables, self.audit.redactor)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from functools import cache
 
-from bot.settings import Settings, variables
+from bot.settings import Settings
 from bot.wiring.parts import Parts
 from core.pages import publishing, store
 from core.pages.serving import Server
@@ -12,7 +12,6 @@ from core.plugins import joining
 from core.plugins.calling import within
 from core.plugins.roster import LOAD_SECONDS, Loader
 from core.registry import Registry
-from core.secrets.lending import Lender
 from core.triggers.checks import sources_of
 from core.workspaces import Workspaces
 from core.workspaces.sections.triggers import BUILT_IN_SOURCES
@@ -21,7 +20,7 @@ from core.workspaces.sections.triggers import BUILT_IN_SOURCES
 def wire(parts: Parts) -> None:
     """Last, so that a plugin's trigger source hides a built-in one of its name."""
     registry, workspaces = parts.registry, parts.chat.workspaces
-    joining.register(registry, workspaces, parts.audit, Lender(variables, parts.audit.redactor))
+    joining.register(registry, workspaces, parts.audit, parts.lender)
     registry.routes.append(Server(parts.db, workspaces).route)
     registry.erasers.append(store.erase)
 

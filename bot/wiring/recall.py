@@ -60,7 +60,7 @@ async def _open_local(settings: Settings) -> Model:
     name = settings.embedder.removeprefix("local:")
     folder = Path(name).expanduser()  # noqa: ASYNC240
     if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
-        models = (settings.programs) / "embedders"
+        models = settings.programs / "embedders"
         folder = models / name.replace("/", "--")
         # The lock is taken only if there is need, as the folder may be read-only.
         if not _is_whole(folder):

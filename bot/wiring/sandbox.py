@@ -4,19 +4,18 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from bot.settings import Settings, variables
+from bot.settings import Settings
 from bot.wiring.parts import Parts
 from core import computer, security_review, shells
 from core.concurrency import Background
 from core.registry import Occasion
 from core.sandbox import Caps, Host, Rooms, Sandbox
 from core.secrets import replies
-from core.secrets.lending import Lender
 
 
 def wire(parts: Parts) -> None:
     registry, redactor, sandbox = parts.registry, parts.audit.redactor, build_sandbox(parts.settings)
-    machine = computer.Computer(sandbox, Lender(variables, redactor))
+    machine = computer.Computer(sandbox, parts.lender)
     parts.shared.computer = machine
 
     def screen(occasion: Occasion, text: str, final: bool) -> str:

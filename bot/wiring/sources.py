@@ -5,11 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bot.settings import Settings, variables
+from bot.settings import Settings
 from bot.wiring.parts import Parts
 from core.errors import WatchbillError
 from core.findings import Finding
-from core.secrets.lending import Lender
 from core.sources import calendar, files, mail
 from core.sources.folders import Folders
 from core.triggers.checks import Fault, Sources, source_of
@@ -18,7 +17,7 @@ from core.workspaces import Workspace
 
 
 def wire(parts: Parts) -> None:
-    sources, lender = _sources(parts.settings), Lender(variables, parts.audit.redactor)
+    sources, lender = _sources(parts.settings), parts.lender
 
     async def offer(_: Workspace) -> list[TriggerSource[Any]]:
         return list(sources.values())

@@ -1,16 +1,14 @@
 """Joins triggers."""
 
-from bot.settings import variables
 from bot.wiring.parts import Parts
 from core import triggers
 from core.agents import Engine
 from core.errors import WatchbillError
 from core.findings import Finding
-from core.secrets.lending import Lender
 
 
 def wire(parts: Parts, engine: Engine) -> None:
-    scheduler, lender = parts.shared.scheduler, Lender(variables, parts.audit.redactor)
+    scheduler, lender = parts.shared.scheduler, parts.lender
     triggers.register(parts.db, parts.chat, engine, scheduler, lender.value, parts.audit)
 
     async def on_change(_: list[str]) -> None:

@@ -169,6 +169,10 @@ def update_conversation(origin: Origin, agent: str | None = None, settings: Mapp
     )
 
 
+def visible_channels(audience: str) -> Sql:
+    return sql("SELECT audiences_visible_in(%(audience)s) AS key", audience=audience)
+
+
 def outbox(run_id: int) -> Sql:
     return sql("SELECT slot, content, receipt, delivered FROM outbox WHERE run_id = %(id)s", id=run_id)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from core.db import Sql
 from core.erasure import Erasure
 from core.records import load
-from core.runs import NO_SURFACE, Ending, NewRun, Origin, Run
+from core.runs import Ending, NewRun, Origin, Run
 from core.runs import store as runs
 from core.sandbox import Rooms
 
@@ -18,7 +18,7 @@ def erase(erasure: Erasure) -> list[Sql]:
     if erasure.person:
         return []
     key = f"{CLEAR}:{erasure.workspace}:{erasure.subject}:{erasure.before.timestamp()}"
-    return [runs.start(NewRun(key, CLEAR, Origin(erasure.workspace, "", NO_SURFACE, "", ""), erasure))]
+    return [runs.start(NewRun(key, CLEAR, Origin.nobody(erasure.workspace), erasure))]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from core.erasure import Erasure
 from core.memory import dream
 from core.memory.forgetting import statements
 from core.registry import Eraser
-from core.runs import NO_SURFACE, Ending, NewRun, Origin, Run, Schedule
+from core.runs import Ending, NewRun, Origin, Run, Schedule
 from core.runs import store as runs
 from core.workspaces import Workspaces
 
@@ -22,10 +22,6 @@ def next_night(after: datetime) -> datetime:
     return midnight + timedelta(days=1) + _AT
 
 
-def _nobody(workspace: str, audience: str = "") -> Origin:
-    return Origin(workspace, audience, NO_SURFACE, "", "")
-
-
 @dataclass(frozen=True)
 class NightlyKind:
     workspaces: Workspaces
@@ -33,7 +29,9 @@ class NightlyKind:
 
     async def schedules(self) -> list[Schedule]:
         return [
-            Schedule(NewRun(f"{NIGHTLY}:{workspace.name}", NIGHTLY, _nobody(workspace.name), {}), next_night)
+            Schedule(
+                NewRun(f"{NIGHTLY}:{workspace.name}", NIGHTLY, Origin.nobody(workspace.name), {}), next_night
+            )
             for workspace in self.workspaces
         ]
 
@@ -45,7 +43,7 @@ class NightlyKind:
             await run.checkpoint()
         if memory.nightly_dream:
             for row in await run.db.rows(dream.audiences_with_news(name)):
-                key, origin = f"{run.key}/{row['audience']}", _nobody(name, row["audience"])
+                key, origin = f"{run.key}/{row['audience']}", Origin.nobody(name, row["audience"])
                 run.stage(runs.start(dream.new_dream(key, origin)))
 
     async def wind_up(self, run: Run, ending: Ending) -> None:

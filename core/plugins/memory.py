@@ -7,7 +7,8 @@ from datetime import datetime
 from typing import Any
 
 from core.chat import Scope, Thread
-from core.db import Sql, sql
+from core.chat.store import visible_channels
+from core.db import Sql
 from core.erasure import Erasure
 from core.errors import RefusalError, UnavailableError
 from core.memory import working
@@ -20,7 +21,7 @@ from core.plugins.loading import Loaded
 from core.plugins.roster import roster_of
 from core.records import load
 from core.registry import History, MemoryProvider, Occasion, Said
-from core.runs import NO_SURFACE, Ending, NewRun, Origin, Run
+from core.runs import Ending, NewRun, Origin, Run
 from core.runs import store as runs
 from core.workspaces import Workspaces
 
@@ -44,7 +45,7 @@ class PluginMemory:
         thread = occasion.thread
         if not (plugin := roster_of(thread.workspace).rememberer):
             return await self.built_in.build_context(occasion, history)
-        visible = sql("SELECT audiences_visible_in(%(here)s) AS key", here=thread.run.origin.audience)
+        visible = visible_channels(thread.run.origin.audience)
         channels = frozenset(row["key"] for row in await thread.run.db.rows(visible))
         recalled = await self._ask(plugin, occasion, "recall", occasion.text, channels)
         texts = await working.context(occasion), thread.redactor.redact(str(recalled or ""))[:MAX_RECALLED]
@@ -102,7 +103,7 @@ class ForgetKind:
         """A plugin that is broken just now may be the provider."""
         if not (workspace := self.workspaces.get(erasure.workspace)):
             return []
-        roster, nobody = roster_of(workspace), Origin(erasure.workspace, "", NO_SURFACE, "", "")
+        roster, nobody = roster_of(workspace), Origin.nobody(erasure.workspace)
         names = [roster.rememberer.name] if roster.rememberer else roster.faults.keys() - roster.loaded.keys()
         key = f"{FORGET}:{erasure.workspace}:{erasure.subject}:{erasure.before.isoformat()}"
         orders = [_Order(name, erasure.before, erasure.conversation, erasure.person) for name in names]

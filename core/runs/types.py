@@ -22,6 +22,11 @@ class Origin:
     conversation: str
     requester: str
 
+    @classmethod
+    def nobody(cls, workspace: str, audience: str = "") -> "Origin":
+        """For upkeep, which no person asks for and any worker may take."""
+        return cls(workspace, audience, NO_SURFACE, "", "")
+
 
 @dataclass(frozen=True)
 class Budget:

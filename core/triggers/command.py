@@ -7,12 +7,13 @@ from functools import partial
 from core.approvals import store as approvals
 from core.audit import Audit
 from core.chat import Chat
+from core.chat.store import visible_channels
 from core.commands import Invocation
 from core.errors import RefusalError
 from core.records import load
 from core.runs import Ending, Scheduler
 from core.runs import store as runs
-from core.text import clip
+from core.text import clip, inline_code
 from core.triggers import catalog, store
 from core.triggers.catalog import Entry
 from core.triggers.events import Firing, new_firing
@@ -64,7 +65,9 @@ class TriggersCommand:
         if await run.db.rows(approvals.paused(entry.workspace)):
             raise RefusalError("The workspace is paused, and so are its triggers. See `/unpause`.")
         if not (surface := self.chat.surface_of(entry.trigger.channel)):
-            raise RefusalError(f"Its channel, {_code(entry.trigger.channel)}, cannot be reached from here.")
+            raise RefusalError(
+                f"Its channel, {inline_code(entry.trigger.channel)}, cannot be reached from here."
+            )
         new = new_firing(invocation.thread.workspace, entry, surface, firing, event_id)
         if await run.db.rows(store.known_runs([new.key])):
             raise RefusalError("That has been retried already.")
@@ -75,7 +78,7 @@ class TriggersCommand:
 async def _visible(invocation: Invocation) -> list[Entry]:
     """Those of workspace.yaml, and those made in a channel that this one may know of."""
     run = invocation.thread.run
-    channels = {row["key"] for row in await run.db.rows(store.visible_channels(run.origin.audience))}
+    channels = {row["key"] for row in await run.db.rows(visible_channels(run.origin.audience))}
     found = await catalog.entries(run.db, [invocation.thread.workspace])
     return [entry for entry in found if not entry.created_at or entry.trigger.channel in channels]
 
@@ -115,25 +118,23 @@ async def _list(invocation: Invocation) -> str:
     return "\n".join(lines)
 
 
-def _code(text: str) -> str:
-    return f"`{' '.join(text.replace('`', ' ').split())}`"
-
-
 def _line(entry: Entry, now: datetime, here: str) -> str:
     trigger, state = entry.trigger, entry.state
     when = (
-        f"on messages that match {_code(trigger.message)}" if trigger.message else describe(trigger, now, 1)
+        f"on messages that match {inline_code(trigger.message)}"
+        if trigger.message
+        else describe(trigger, now, 1)
     )
     what = (
         f"the workflow `{trigger.workflow}`"
         if trigger.workflow
-        else _code(clip(trigger.prompt or "", _PROMPT_CHARACTERS))
+        else inline_code(clip(trigger.prompt or "", _PROMPT_CHARACTERS))
     )
-    place = "here" if trigger.channel == here else f"in {_code(trigger.channel)}"
-    whose = f"Made by {_code(entry.owner_name)}" if entry.created_at else "From workspace.yaml"
+    place = "here" if trigger.channel == here else f"in {inline_code(trigger.channel)}"
+    whose = f"Made by {inline_code(entry.owner_name)}" if entry.created_at else "From workspace.yaml"
     line = f"- **{entry.name}**: {when}. Runs {what} {place}. {whose}."
     if state.paused:
-        return f"{line} **Paused**: {_code(state.paused)}"
+        return f"{line} **Paused**: {inline_code(state.paused)}"
     failed = max(state.failures, state.failed_looks)
     return f"{line} Failures in a row: {failed}." if failed else line
 

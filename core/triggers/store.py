@@ -87,10 +87,6 @@ def held_workspaces() -> Sql:
     return sql("SELECT workspace FROM pauses")
 
 
-def visible_channels(audience: str) -> Sql:
-    return sql("SELECT audiences_visible_in(%(audience)s) AS key", audience=audience)
-
-
 def load_of(workspace: str, trigger: str) -> Sql:
     """How many firings began in the last hour."""
     return sql(
