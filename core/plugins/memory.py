@@ -15,7 +15,7 @@ from core.memory import working
 from core.memory.consent import require_consent
 from core.models import AssistantMessage, ToolResult
 from core.plugins import interface
-from core.plugins.calling import call
+from core.plugins.calling import CrashError, call
 from core.plugins.contexts import Contexts
 from core.plugins.loading import Loaded
 from core.plugins.roster import roster_of
@@ -31,6 +31,13 @@ FORGET = "plugin-forget"
 TURN_SECONDS = 10
 FORGET_SECONDS = 120
 MAX_RECALLED = 20_000
+
+
+def _for_the_log(error: interface.PluginError | TimeoutError) -> str:
+    """Only what the provider meant to say: any other exception may quote what people wrote."""
+    if isinstance(error, TimeoutError):
+        return "it took too long"
+    return "it raised" if isinstance(error, CrashError) else str(error)
 
 
 @dataclass(frozen=True)
@@ -78,9 +85,7 @@ class PluginMemory:
             function = getattr(plugin.code.declared.memory, method)
             return await call(plugin.name, TURN_SECONDS, function, context, *arguments)
         except (interface.PluginError, TimeoutError) as error:
-            log.warning(
-                "The plugin %s could not %s: %s", plugin.name, method, str(error) or "it took too long"
-            )
+            log.warning("The plugin %s could not %s: %s", plugin.name, method, _for_the_log(error))
             return None
 
 
@@ -124,7 +129,8 @@ class ForgetKind:
             try:
                 await call(plugin.name, FORGET_SECONDS, provider.forget, context, erasure)
             except (interface.PluginError, TimeoutError) as error:
-                raise UnavailableError(f"The plugin {plugin.name} could not forget: {error}") from None
+                why = _for_the_log(error)
+                raise UnavailableError(f"The plugin {plugin.name} could not forget: {why}") from None
 
     async def wind_up(self, run: Run, ending: Ending) -> None:
         log.error(

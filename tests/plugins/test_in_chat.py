@@ -162,7 +162,7 @@ NOTEBOOK = """
 
         async def recall(self, context, request, channels):
             if "fail" in request:
-                raise OSError("down")
+                raise OSError(f"down, so no {request}")
             return " ".join(f"noted {text}" for channel, _, text in self.lines if channel in channels)
 
         def remember(self, context, exchange):
@@ -171,7 +171,7 @@ NOTEBOOK = """
         def forget(self, context, erasure):
             if not os.path.exists("tried"):
                 open("tried", "w").close()
-                raise OSError("down")
+                raise OSError(f"down, so I keep {self.lines}")
             self.lines[:] = [line for line in self.lines if line[1] != erasure.person]
 
     plugin.memory(Notebook())
@@ -187,7 +187,7 @@ async def test_a_plugin_brings_a_memory_provider_and_an_mcp_server(bot, slack, m
     bot.workspace(plugins={"enabled": ["notes"]})
     bot.agent("all", tools=["ops2"])
     calls = obey(model)
-    await bot.start()
+    process = await bot.start()
 
     async def recalled(text, *where, **who):
         thread = await bot.ask(text, *where, **who)
@@ -200,10 +200,12 @@ async def test_a_plugin_brings_a_memory_provider_and_an_mcp_server(bot, slack, m
     await told(bot, "memory off", user="U0CAROL")
     assert await recalled("numbat", user="U0CAROL") == {"wombat"}
     assert await recalled("what?", "D0ALICE") == {"wombat", "quokka"}
-    assert not await recalled("fail")
+    assert not await recalled("fail, bilby")
     await bot.press(await bot.ask("/forget me", user="U0BOB"), "Forget", "U0BOB")
     await until(lambda: bot.rows("SELECT FROM runs WHERE kind = 'plugin-forget' AND status = 'done'"))
     assert await recalled("what?", "D0ALICE") == {"quokka"}
+    assert "could not recall" in process.log and "could not forget" in process.log
+    assert not [word for word in ("bilby", "wombat") if word in process.log]
     await comes_to_say(bot, "mcp", "connected")
     calls.append(("ops2_restart", {"service": "api"}))
     thread = await bot.ask("go")
