@@ -1,15 +1,18 @@
-"""When the model fails: say why, and wait for someone to press Retry. The turn goes on from its journal."""
+"""When the model fails: wait for someone to press Retry or, where nobody watches, for the model."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from core.chat import TURN, Button, Card, Thread
 from core.commands import Invocation
-from core.errors import RefusalError
-from core.runs import Suspend
+from core.errors import RefusalError, UnavailableError
+from core.runs import Run, Suspend
 from core.runs import store as runs
+from core.watching import KEY_PREFIX
 
 RETRY_WITHIN = timedelta(days=7)
+# A run that is put off is taken up every half minute, so this is about an hour.
+_OUTAGE_TRIES = 120
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,12 @@ class Failure:
     reason: str
     at: datetime
     outage: bool = False
+
+
+def outlast_if_triggered(run: Run, failure: Failure) -> None:
+    """Puts the run off. It drops the failure with all else that it had staged, and keeps its lane."""
+    if failure.outage and run.key.startswith(KEY_PREFIX) and run.delays < _OUTAGE_TRIES:
+        raise UnavailableError(failure.reason)
 
 
 async def await_retry(thread: Thread, name: str, failure: Failure, *, ending: bool) -> bool:

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from core.agents import Engine
-from core.agents.failure import Failure
+from core.agents.failure import Failure, outlast_if_triggered
 from core.agents.history import as_data
 from core.agents.loop import Loop
 from core.agents.opening import Opening, clock, system_prompt
@@ -87,6 +87,7 @@ class _Parent:
         return len(await self._run.db.rows(runs.signals(self._run.id))) > self.heard
 
     async def recover(self, name: str, failure: Failure, *, ending: bool) -> bool:
+        outlast_if_triggered(self._run, failure)
         return False
 
 

@@ -10,12 +10,10 @@ from core.db import Database, Row
 from core.records import load
 from core.runs import Origin
 from core.triggers import store
+from core.watching import KEY_PREFIX
 from core.workspaces import Workspace
 from core.workspaces.files import short_hash
 from core.workspaces.sections.triggers import Trigger
-
-KEY_PREFIX = "trigger:"
-"""Begins the key of each firing, and so of all the work that it starts."""
 
 
 @dataclass(frozen=True)

@@ -209,7 +209,7 @@ async def _cause(run: Run, firing: Firing) -> _Cause | None:
         store.backlog(run), store.open_firings(run.origin.workspace, firing.trigger)
     )
     if sum(row["lane"] == run.lane for row in unfinished) - len(behind) > MAX_WAITING:
-        raise WatchbillError(f"{MAX_WAITING} earlier firings still wait for people. Answer or stop those.")
+        raise WatchbillError(f"{MAX_WAITING} earlier firings have not ended. Answer or stop those.")
     is_time = not (firing.event or firing.message_id)
     if len(behind) < MAX_SEPARATE and not is_time:
         behind = []

@@ -12,9 +12,8 @@ from core.records import load
 from core.runs import Ending, Run
 from core.runs import store as runs
 from core.tools import Call
-from core.triggers.catalog import KEY_PREFIX
 from core.triggers.events import Firing
-from core.watching import Event
+from core.watching import KEY_PREFIX, Event
 
 _RESOLVED = "The alert has been resolved."
 # Two Prometheus servers that watch the same thing do not notice it at the same moment.

@@ -12,10 +12,9 @@ from core.runs import Scheduler
 from core.tools import Call, Inspection, Tool, ToolError
 from core.tools.toolbox import wants
 from core.triggers import store
-from core.triggers.catalog import KEY_PREFIX
 from core.triggers.checks import Sources, faults, sources_of
 from core.triggers.times import describe, next_time
-from core.watching import TriggerSource
+from core.watching import KEY_PREFIX, TriggerSource
 from core.workspaces import Agent
 from core.workspaces.fields import Name
 from core.workspaces.files import explain
