@@ -28,7 +28,7 @@ class HungError(Exception):
 
 
 class CrashError(PluginError):
-    """An exception that the plugin did not mean people to read."""
+    """An exception that the plugin did not mean people to read. It may quote anyone, so no log may hold it."""
 
 
 def describe(error: BaseException) -> str:

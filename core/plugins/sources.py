@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from core import watching
-from core.plugins.calling import call
+from core.plugins.calling import CrashError, call
 from core.plugins.contexts import Contexts
 from core.plugins.declared import DeclaredSource
 from core.plugins.interface import Event, Found, Look, PluginError
@@ -43,6 +43,8 @@ class PluginSources:
             found = await call(plugin.name, LOOK_SECONDS, source.function, context, look)
         except TimeoutError:
             raise PluginError(f"The plugin {plugin.name} took too long to look.") from None
+        except CrashError:
+            raise PluginError(f"The plugin {plugin.name} raised. The log says where.") from None
         try:
             given = list(found.events)
             if not isinstance(found, Found) or not all(isinstance(e, Event) for e in given):

@@ -81,3 +81,13 @@ async def test_a_sources_events_fire_once_a_flood_is_folded_and_only_a_long_outa
     await bot.rows("UPDATE trigger_states SET failed_looks = 149, look_at = now() WHERE failed_looks = 5")
     await slack.slash("triggers resume idle")
     await slack.until(lambda: "150 times in a row, and is paused" in roots(slack)[-1].text)
+
+
+async def test_what_a_source_raises_by_mistake_stays_out_of_the_log(bot):
+    (file := bot.folder / "list.json").write_text("zebrafish")
+    bot.write("default/plugins/listed.py", PLUGIN.replace("json.loads", "int"))
+    trigger = {"listed": {"file": str(file)}, "channel": CHANNEL, "prompt": "Go."}
+    bot.workspace(plugins={"enabled": ["listed"]}, triggers={"news": trigger})
+    process = await bot.start()
+    await until(lambda: "The trigger news of default failed" in process.log)
+    assert "ValueError" in process.log and "zebrafish" not in process.log
