@@ -10,6 +10,12 @@ from core.runs.types import Ending, NewRun, Origin, Status
 
 # A running run finds out when it tries to suspend, so a signal that comes early is not missed.
 _WAKE = "wakes = wakes + 1, due_at = CASE status WHEN 'waiting' THEN now() ELSE due_at END"
+# Due, and next in its lane. A kind that a later release left behind holds up no lane.
+_READY = """due_at <= now() AND surface = ANY(%(surfaces)s) AND kind = ANY(%(kinds)s)
+    AND (status = 'running' OR NOT EXISTS (
+        SELECT FROM runs AS o WHERE o.lane = r.lane AND o.due_at IS NOT NULL AND (
+            o.status = 'running'
+            OR o.id < r.id AND o.kind = ANY(%(kinds)s) AND (o.status = 'queued' OR o.due_at <= now()))))"""
 _ANCESTRY = """RECURSIVE ancestry AS (
     SELECT id, parent_id FROM runs WHERE id = %(id)s
     UNION ALL SELECT runs.id, runs.parent_id FROM runs JOIN ancestry ON runs.id = ancestry.parent_id
@@ -52,19 +58,13 @@ def claim(
     """Take up to `free` due runs. Workspaces take turns, and none fills more than `share`.
 
     The slots left over serve other workspaces, and the short runs with neither lane nor parent, such as a Stop.
-    A kind that a later release left behind holds up no lane.
     """
     return planned(
-        """WITH due AS (
+        f"""WITH due AS (
             SELECT id, row_number() OVER (PARTITION BY workspace ORDER BY long, due_at, id)
                        + long::int * coalesce((%(load)s::jsonb ->> workspace)::int, 0) AS place
             FROM runs AS r, LATERAL (SELECT lane IS NOT NULL OR parent_id IS NOT NULL AS long) AS length
-            WHERE due_at <= now() AND surface = ANY(%(surfaces)s) AND kind = ANY(%(kinds)s)
-              AND id <> ALL(%(held)s::bigint[])
-              AND (status = 'running' OR NOT EXISTS (
-                  SELECT FROM runs AS o WHERE o.lane = r.lane AND o.due_at IS NOT NULL AND (
-                      o.status = 'running'
-                      OR o.id < r.id AND o.kind = ANY(%(kinds)s) AND (o.status = 'queued' OR o.due_at <= now()))))
+            WHERE {_READY} AND id <> ALL(%(held)s::bigint[])
         ), taken AS (
             SELECT id, due_at AS due_since, status = 'running' AS crashed
             FROM runs JOIN due USING (id) WHERE place <= %(share)s AND due_at <= now()
@@ -81,6 +81,16 @@ def claim(
         held=list(held),
         load=as_json(load),
         lease=lease,
+    )
+
+
+def longest_wait(surfaces: Sequence[str], kinds: Sequence[str]) -> Sql:
+    """Of the runs that lack nothing but a worker."""
+    return sql(
+        f"""SELECT extract(epoch FROM now() - due_at)::float AS seconds FROM runs AS r
+        WHERE {_READY} ORDER BY due_at LIMIT 1""",
+        surfaces=list(surfaces),
+        kinds=list(kinds),
     )
 
 

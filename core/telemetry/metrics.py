@@ -13,8 +13,9 @@ from prometheus_client.core import GaugeMetricFamily
 from core.approvals.approval import APPROVAL
 from core.chat import TURN
 from core.concurrency import cancel
-from core.db import Database, DatabaseDownError, Row, Sql, sql
+from core.db import Database, DatabaseDownError, Row, sql
 from core.runs import NO_SURFACE, Worker
+from core.runs import store as runs
 from core.runs.spans import Span, Tag
 
 log = logging.getLogger(__name__)
@@ -27,18 +28,6 @@ _OPEN = sql(
     """SELECT kind, status, count(*), count(*) FILTER (WHERE result IS NULL AND ending IS NULL) AS undecided
     FROM runs WHERE finished_at IS NULL GROUP BY 1, 2"""
 )
-
-
-def _queue_age(surfaces: Collection[str]) -> Sql:
-    """A run that stands behind another of its thread is not short of a worker, nor is a closed terminal's."""
-    return sql(
-        """SELECT extract(epoch FROM now() - due_at)::float AS seconds FROM runs AS r
-        WHERE due_at <= now() AND surface = ANY(%(surfaces)s) AND (status = 'running' OR NOT EXISTS (
-            SELECT FROM runs AS o WHERE o.lane = r.lane AND o.due_at IS NOT NULL
-                AND (o.status = 'running' OR o.id < r.id AND o.status = 'queued')))
-        ORDER BY due_at LIMIT 1""",
-        surfaces=[*surfaces, NO_SURFACE],
-    )
 
 
 class Metrics:
@@ -149,7 +138,9 @@ class Metrics:
 
     async def _ask(self) -> list[list[Row]] | None:
         try:
-            return await self._db.batch(_queue_age(self._surfaces), _OPEN)
+            return await self._db.batch(
+                runs.longest_wait([*self._surfaces, NO_SURFACE], list(self._kinds)), _OPEN
+            )
         except DatabaseDownError as error:
             log.debug("No metrics from PostgreSQL: %s", error)
             return None

@@ -29,11 +29,13 @@ async def test_queue_age_counts_only_runs_that_a_worker_could_take(db):
     await start(db, "busy", "thread")
     await start(db, "behind", "thread")
     await start(db, "closed terminal", surface="terminal")
+    await start(db, "a later release's")
     await db.batch(
+        sql("UPDATE runs SET kind = 'unknown' WHERE key LIKE 'a later%'"),
         sql("UPDATE runs SET due_at = now() - interval '1 hour'"),
         sql("UPDATE runs SET status = 'running', due_at = now() + interval '1 hour' WHERE key = 'busy'"),
     )
-    async with metrics.Metrics(db, ["slack"], []) as meters:
+    async with metrics.Metrics(db, ["slack"], ["turn"]) as meters:
         assert (await read(meters))["queue_age_seconds"] == 0
         await db.batch(sql("UPDATE runs SET due_at = now() - interval '5 minutes' WHERE key = 'busy'"))
         assert 300 <= (await read(meters))["queue_age_seconds"] < 3600
