@@ -173,6 +173,19 @@ def visible_channels(audience: str) -> Sql:
     return sql("SELECT audiences_visible_in(%(audience)s) AS key", audience=audience)
 
 
+def visible_addresses(audience: str) -> Sql:
+    """Each way in which YAML can name those channels. A name that is not pinned yet may fall to any that has it."""
+    return sql(
+        """WITH seen AS (SELECT audiences_visible_in(%(audience)s) AS key)
+        SELECT key AS address FROM seen
+        UNION SELECT claim FROM channel_pins JOIN seen ON channel = key
+        UNION SELECT address FROM channels, concat(split_part(key, ':', 1), ':#', lower(name)) AS address
+        WHERE address NOT IN (SELECT claim FROM channel_pins)
+        GROUP BY address HAVING bool_and(key IN (SELECT key FROM seen))""",
+        audience=audience,
+    )
+
+
 def outbox(run_id: int) -> Sql:
     return sql("SELECT slot, content, receipt, delivered FROM outbox WHERE run_id = %(id)s", id=run_id)
 

@@ -7,7 +7,7 @@ from functools import partial
 from core.approvals import store as approvals
 from core.audit import Audit
 from core.chat import Chat
-from core.chat.store import visible_channels
+from core.chat.store import visible_addresses
 from core.commands import Invocation
 from core.errors import RefusalError
 from core.records import load
@@ -75,16 +75,19 @@ class TriggersCommand:
         return f"Started `{entry.name}`. It posts only if it has something to say."
 
 
-async def _visible(invocation: Invocation) -> list[Entry]:
-    """Those of workspace.yaml, and those made in a channel that this one may know of."""
+async def _visible(invocation: Invocation) -> tuple[list[Entry], list[Entry]]:
+    """Those of the channels that this one may know of, and the rest of workspace.yaml's, known by name alone."""
     run = invocation.thread.run
-    channels = {row["key"] for row in await run.db.rows(visible_channels(run.origin.audience))}
+    places = {row["address"] for row in await run.db.rows(visible_addresses(run.origin.audience))}
     found = await catalog.entries(run.db, [invocation.thread.workspace])
-    return [entry for entry in found if not entry.created_at or entry.trigger.channel in channels]
+    return (
+        [entry for entry in found if entry.trigger.channel in places],
+        [entry for entry in found if entry.trigger.channel not in places and not entry.created_at],
+    )
 
 
 async def _named(invocation: Invocation, name: str) -> Entry:
-    visible = await _visible(invocation)
+    visible = [entry for entries in await _visible(invocation) for entry in entries]
     named = [entry for entry in visible if entry.name == name]
     here = [e for e in named if e.created_at and e.trigger.channel == invocation.thread.run.origin.audience]
     if here or len(named) == 1:
@@ -110,12 +113,19 @@ async def _failed(invocation: Invocation) -> tuple[Entry, Firing]:
 
 async def _list(invocation: Invocation) -> str:
     run = invocation.thread.run
-    lines = [_line(entry, run.now(), run.origin.audience) for entry in await _visible(invocation)]
+    shown, elsewhere = await _visible(invocation)
+    lines = [_line(entry, run.now(), run.origin.audience) for entry in shown]
+    lines += map(_name_only, elsewhere)
     if not lines:
         return "There are no triggers here. Ask an agent that has `create_trigger`, or add one to workspace.yaml."
     if await run.db.rows(approvals.paused(run.origin.workspace)):
         lines.insert(0, "The workspace is paused, so all of these are held.\n")
     return "\n".join(lines)
+
+
+def _name_only(entry: Entry) -> str:
+    line = f"- **{entry.name}**: from workspace.yaml. Ask in its channel for more."
+    return f"{line} **Paused**" if entry.state.paused else line
 
 
 def _line(entry: Entry, now: datetime, here: str) -> str:

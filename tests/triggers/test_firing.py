@@ -143,6 +143,37 @@ async def test_work_outlasts_an_outage_asks_in_a_thread_and_ends_when_its_terms_
     assert "removed or changed" in bot.texts(root.ts)[-1] and len(bot.effects()) == 2
 
 
+async def test_a_workflows_step_outlasts_an_outage_if_a_trigger_started_it(bot, slack, model):
+    bot.env["HOOK_TOKEN"] = TOKEN
+    define(bot, {"id": "think", "prompt": "Think."})
+    bot.workspace(triggers={"flow": hook(prompt=None, workflow="flow")})
+    process = await bot.start()
+    down = Failure(503, headers={"x-should-retry": "false"})
+    model.script(down, "I have thought.", down)
+    await post(process, "flow", {})
+    await fired(bot, 1)
+    [root] = roots(slack)
+    assert "think: done" in bot.texts(root.ts)[0] and "I have thought." in bot.texts(root.ts)[-1]
+
+    thread = await bot.ask("/workflow run flow")
+    await until(lambda: any("think: failed" in text for text in bot.texts(thread)))
+
+
+async def test_the_list_shows_no_more_than_the_name_of_a_private_channels_trigger(bot, slack):
+    slack.add_channel(SECRET, "secret", private=True)
+    places = {"open": "slack:#general", "by-name": "slack:#secret", "by-id": f"slack:{SECRET}"}
+    bot.workspace(
+        triggers={n: {"message": f"{n}-word", "channel": c, "prompt": f"{n}-plan"} for n, c in places.items()}
+    )
+    await bot.start()
+    inside = await answer_to(bot, "triggers", channel=SECRET)
+    assert all(word in inside for word in ("by-name-plan", "by-id-plan", "by-id-word"))
+    assert "is paused" in await answer_to(bot, "triggers pause by-id")
+    outside = await answer_to(bot, "triggers")
+    assert all(word in outside for word in ("open-plan", "by-name", "by-id", "Paused"))
+    assert not any(word in outside for word in ("by-name-", "by-id-", "secret", SECRET))
+
+
 async def test_a_message_fires_once_and_only_from_the_top_of_its_channel(bot, slack, model):
     define(bot, tool("see", "look", "${what}"), inputs=["what"])
     flow = {"message": "^deployed", "channel": CHANNEL, "workflow": "flow", "inputs": {"what": "${event}"}}
