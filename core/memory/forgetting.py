@@ -28,6 +28,8 @@ class _Subject:
     person: str | None = None
     before: datetime | None = None
     """Set for the second pass, which waits for runs that no worker could stop in time."""
+    command: int | None = None
+    """For the second pass too: the `/forget` itself, which has yet to answer."""
 
 
 def statements(erasers: Sequence[Eraser], erasure: Erasure) -> list[Sql]:
@@ -83,18 +85,15 @@ class ForgetKind:
         erasure = Erasure(
             run.origin.workspace, subject.before or run.now(), subject.conversation, subject.person
         )
-        unfinished, own = await run.db.batch(
-            erasing.unfinished_runs(erasure),
-            sql("SELECT unnest(ARRAY[id, parent_id]) AS id FROM runs WHERE id = %(id)s", id=run.id),
-        )
-        left = [row["id"] for row in unfinished if row not in own]
+        unfinished = await run.db.rows(erasing.unfinished_runs(erasure))
+        left = [row["id"] for row in unfinished if row["id"] not in (run.id, run.parent_id, subject.command)]
         run.stage(*(runs.end(run_id, Ending("stopped", "Stopped, to be forgotten.")) for run_id in left))
         if left and (subject.before or run.now() < run.created_at + _PATIENCE):
             raise Suspend(run.now() + (_LATER if subject.before else _SOON))
         run.stage(*statements(self.erasers, erasure))
         if left:
             nobody = replace(run.origin, surface=NO_SURFACE, conversation="", requester="")
-            again = replace(subject, before=erasure.before)
+            again = replace(subject, before=erasure.before, command=run.parent_id)
             run.stage(runs.start(NewRun(f"{run.key}/again", FORGET, nobody, again)))
         if not subject.before:
             self.audit.note(run, "forget", "a person" if subject.person else "a thread")

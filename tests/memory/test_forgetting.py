@@ -186,12 +186,16 @@ async def test_a_run_that_no_worker_can_stop_is_erased_once_it_has_ended(bot, sl
     )
     await slack.say("/forget", thread_ts=thread, mention=True)
     await slack.press(await bot.card(thread, "Forget"), "Forget")
-    hurry = "UPDATE runs SET created_at = now() - interval '1 hour' WHERE kind = 'forget' RETURNING id"
-    await until(lambda: bot.rows(hurry))
+    await until(lambda: bot.rows("SELECT FROM runs WHERE kind = 'forget'"))
+    # The second pass must not stop the command, however slow that is to answer.
+    hold = slack.hold("users.info")
+    await bot.rows("UPDATE runs SET created_at = now() - interval '1 hour' WHERE kind = 'forget'")
+    await until(lambda: bot.rows("SELECT FROM runs WHERE key LIKE '%/again' AND status = 'waiting'"))
+    assert not await bot.rows("SELECT FROM runs WHERE kind = 'command' AND ending IS NOT NULL")
+    hold.release()
     await slack.until(lambda: "has not stopped yet" in bot.texts(thread)[-1])
     assert await tables_holding(bot, WORD) == ["runs"]
 
-    await until(lambda: bot.rows("SELECT FROM runs WHERE key LIKE '%/again' AND status = 'waiting'"))
     await bot.db.batch(
         runs.finish((await bot.rows("SELECT id FROM runs WHERE key = 'stuck'"))[0]["id"], "stopped", None),
         sql("UPDATE runs SET due_at = now() WHERE key LIKE '%/again'"),
