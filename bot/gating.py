@@ -3,8 +3,9 @@
 import asyncio
 import json
 import signal
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import click
 
@@ -16,21 +17,36 @@ from core.review.merge_agent import UNTESTED
 from core.review.planning import Chore
 from core.review.query import Query
 
+T = TypeVar("T")
+
 
 def decide(query: Query, verdict: Verdict, chores: Sequence[Chore], folder: Path, workspace: str) -> None:
-    # Like Ctrl-C, so that the tests are ended and the worktree is removed.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    verdict, config, name = asyncio.run(_mend(query, verdict, chores, folder))
+    verdict, config, name = _run(_mend(query, verdict, chores, folder))
     click.echo(json.dumps(verdict.as_json(config.owner)))
     if any(UNTESTED in fixed.description for fixed in verdict.auto_fixed):
         _warn(f"The fixes were not tested. Name a `test` command in {CONFIG}.")
     if verdict.of("Important"):
         try:
-            asyncio.run(
-                _store(verdict, f"{name} ({query.task_id[:60]})" if query.task_id else name, workspace)
-            )
+            _run(_store(verdict, f"{name} ({query.task_id[:60]})" if query.task_id else name, workspace))
+        except click.Abort:
+            raise
         except Exception as error:
             _warn(f"The verdict stands, but its Important findings are not in memory. {error}")
+
+
+def _run(work: Awaitable[T]) -> T:
+    """SIGTERM cancels it as Ctrl-C does, so that the tests are ended and the worktree is removed."""
+
+    async def main() -> T:
+        task = asyncio.current_task()
+        assert task
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+        return await work
+
+    try:
+        return asyncio.run(main())
+    except asyncio.CancelledError:
+        raise click.Abort from None
 
 
 def _warn(text: str) -> None:

@@ -1,5 +1,6 @@
 import asyncio
 import gc
+import signal
 import threading
 import uuid
 from contextlib import AsyncExitStack
@@ -19,6 +20,8 @@ from tests.standins.slack import SlackStandIn
 
 def pytest_configure():
     gc.set_threshold(50_000)  # At the default, much of the suite's time goes to walking what it imported.
+    # Under a shell's `&`, every process that a test starts would ignore Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_finish():

@@ -212,12 +212,14 @@ class _User:
 
     def _stop(self) -> None:
         for request in (signal.SIGINT, signal.SIGKILL):
-            if record := self._running():
-                with suppress(ProcessLookupError):
-                    os.kill(record.pid, request)
-                deadline = time.monotonic() + STOP_SECONDS
-                while self._running() and time.monotonic() < deadline:
-                    time.sleep(0.01)
+            deadline, due = time.monotonic() + STOP_SECONDS, 0.0
+            while (record := self._running()) and (now := time.monotonic()) < deadline:
+                # Asked again, since under a shell's `&` a server ignores SIGINT until it has started.
+                if now >= due:
+                    due = now + WATCH_SECONDS
+                    with suppress(ProcessLookupError):
+                        os.kill(record.pid, request)
+                time.sleep(0.01)
         self._clear_remains()
         if record := self._record():
             if record.address.startswith("/tmp/watchbill-") and Path(record.address).parent == Path("/tmp"):

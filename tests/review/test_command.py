@@ -1,7 +1,7 @@
 """`watchbill merge-gate`, as another program drives it."""
 
+import asyncio
 import json
-import signal
 import subprocess
 import sys
 
@@ -129,9 +129,11 @@ async def test_an_edit_during_the_tests_is_kept_and_an_ended_gate_leaves_no_work
     test = f"test: touch {began}; until [ -e {go} ]; do sleep 0.02; done; echo >> {tmp_path}/shop/app.py"
     repository = make_repository(tmp_path / "shop", {})
     commit(repository, {".watchbill.yaml": test})  # The default branch has none, so the checkout's counts.
-    process = await install.launch("merge-gate", "--repo", "shop", "--query", query(a=[ONE_OF_EACH[2]]))
+    words = ["-m", "tests.host", "merge-gate", "--repo", "shop", "--query", query(a=[ONE_OF_EACH[2]])]
+    in_background = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", sys.executable, *words]
+    process = await asyncio.create_subprocess_exec(*in_background, cwd=tmp_path, env=install.environment())
     await until(began.exists)
-    process.signal(signal.SIGTERM)
+    process.terminate()
     assert await process.wait() == 1 and git(repository, "worktree", "list").count(b"\n") == 1
 
     git(repository, "worktree", "add", "--detach", str(tmp_path / "watchbill-gate-killed/shop"))
