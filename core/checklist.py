@@ -12,7 +12,7 @@ MOST_OPEN = 30
 MOST_CHARACTERS = 200
 
 _VISIBLE = """workspace = %(workspace)s AND list = %(list)s
-    AND audience IN (SELECT audiences_visible_in(%(audience)s))"""
+    AND audience IN (SELECT * FROM audiences_visible_in(%(audience)s))"""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from core.commands import Command, Invocation
 from core.db import sql
 from core.registry import Registry
 
-_VISIBLE = """f.workspace = %(workspace)s AND f.audience IN (SELECT audiences_visible_in(%(audience)s))
+_VISIBLE = """f.workspace = %(workspace)s AND f.audience IN (SELECT * FROM audiences_visible_in(%(audience)s))
     AND f.at > now() - interval '30 days'"""
 # One answer may fill several messages.
 _TALLY = f"""SELECT agent, count(DISTINCT (run_id, person)) FILTER (WHERE up) AS ups,

@@ -89,7 +89,8 @@ async def _find(invocation: Invocation) -> Person:
     namesakes = await thread.run.db.rows(
         sql(
             """SELECT speaker AS key FROM messages WHERE workspace = %(workspace)s AND role = 'user'
-                AND audience IN (SELECT audiences_visible_in(%(audience)s)) AND lower(speaker_name) = lower(%(name)s)
+                AND audience IN (SELECT * FROM audiences_visible_in(%(audience)s))
+                AND lower(speaker_name) = lower(%(name)s)
             UNION SELECT person FROM blocks WHERE workspace = %(workspace)s AND starts_with(person, %(platform)s)
                 AND lower(%(name)s) IN (lower(name), lower(person)) ORDER BY 1 LIMIT 10""",
             **asdict(origin),

@@ -13,7 +13,7 @@ async def recall(occasion: Occasion) -> str | None:
     row = await run.db.row(
         sql(
             """SELECT text FROM last_results WHERE workspace = %(workspace)s AND key = %(key)s
-                AND audience IN (SELECT audiences_visible_in(%(audience)s)) ORDER BY at DESC LIMIT 1""",
+                AND audience IN (SELECT * FROM audiences_visible_in(%(audience)s)) ORDER BY at DESC LIMIT 1""",
             workspace=run.origin.workspace,
             key=key,
             audience=run.origin.audience,

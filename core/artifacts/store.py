@@ -15,7 +15,7 @@ _WORDS = 10
 _WILDCARD, _ESCAPED = re.compile(r"[\\%_]"), r"\\\g<0>"
 
 # What a tool returned may be for one person or agent only, so it stays in the thread that already showed it.
-_VISIBLE = f"""workspace = %(workspace)s AND audience IN (SELECT audiences_visible_in(%(audience)s))
+_VISIBLE = f"""workspace = %(workspace)s AND audience IN (SELECT * FROM audiences_visible_in(%(audience)s))
     AND NOT locked AND (kind NOT IN ('{OUTPUT}', '{SEARCH}') OR conversation = %(conversation)s)"""
 
 

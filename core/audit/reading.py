@@ -12,7 +12,7 @@ _MATCHING = """
     AND (%(user)s::text IS NULL OR person = %(user)s)
     AND (%(since)s::timestamptz IS NULL OR at >= %(since)s)
     AND (%(visible_in)s::text IS NULL OR audience IS NULL
-         OR audience IN (SELECT audiences_visible_in(%(visible_in)s)))"""
+         OR audience IN (SELECT * FROM audiences_visible_in(%(visible_in)s)))"""
 
 
 @dataclass(frozen=True)

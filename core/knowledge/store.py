@@ -58,7 +58,7 @@ def visible(workspace: str, audience: str) -> Sql:
     """Newest first."""
     return sql(
         """SELECT name, audience, requester, digest FROM documents WHERE workspace = %(workspace)s
-        AND (audience = %(all)s OR audience IN (SELECT audiences_visible_in(%(audience)s)))
+        AND (audience = %(all)s OR audience IN (SELECT * FROM audiences_visible_in(%(audience)s)))
         ORDER BY created_at DESC""",
         workspace=workspace,
         audience=audience,

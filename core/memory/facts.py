@@ -9,7 +9,7 @@ from core.runs import Origin
 
 MOST_CHARACTERS = 500
 
-_VISIBLE = "workspace = %(workspace)s AND audience IN (SELECT audiences_visible_in(%(audience)s))"
+_VISIBLE = "workspace = %(workspace)s AND audience IN (SELECT * FROM audiences_visible_in(%(audience)s))"
 
 
 @dataclass(frozen=True)

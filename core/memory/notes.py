@@ -27,7 +27,7 @@ class Line:
 def query(run: Run, document: str) -> Sql:
     return planned(
         """SELECT id, place, text FROM note_lines WHERE workspace = %(workspace)s AND document = %(document)s
-            AND audience IN (SELECT audiences_visible_in(%(audience)s)) AND %(audience)s <> ALL(struck_in)
+            AND audience IN (SELECT * FROM audiences_visible_in(%(audience)s)) AND %(audience)s <> ALL(struck_in)
         ORDER BY place, created_at""",
         **vars(run.origin),
         document=document,

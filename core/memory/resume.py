@@ -32,7 +32,7 @@ _LATEST = f"""SELECT c.key, c.audience, active_at, channels.name, visibility, t.
     LEFT JOIN titles AS t ON (t.workspace, t.conversation) = (c.workspace, c.key),
     LATERAL (SELECT link, CASE WHEN {INDEXED} THEN left(text, 300) ELSE '' END AS opening
              FROM messages AS m WHERE {_OF_IT} ORDER BY position LIMIT 1) AS first
-    WHERE c.workspace = %(workspace)s AND c.audience IN (SELECT audiences_visible_in(%(audience)s))
+    WHERE c.workspace = %(workspace)s AND c.audience IN (SELECT * FROM audiences_visible_in(%(audience)s))
     ORDER BY active_at DESC LIMIT {LISTED}"""
 
 

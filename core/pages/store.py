@@ -10,9 +10,7 @@ from core.runs import Origin
 LISTED = 20
 
 _LIVE = "expires_at > now()"
-_VISIBLE = (
-    f"workspace = %(workspace)s AND audience IN (SELECT audiences_visible_in(%(audience)s)) AND {_LIVE}"
-)
+_VISIBLE = f"workspace = %(workspace)s AND audience IN (SELECT * FROM audiences_visible_in(%(audience)s)) AND {_LIVE}"
 
 
 def publish(origin: Origin, key: str, token: str, title: str, markdown: str, expires_at: datetime) -> Sql:

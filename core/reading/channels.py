@@ -117,7 +117,7 @@ async def _key_of(thread: Thread, name: str) -> str | None:
     """A mention of a channel may give its id alone. A private thread bears the name of the channel above it."""
     row = await thread.run.db.row(
         sql(
-            """SELECT key FROM channels WHERE key IN (SELECT audiences_visible_in(%(audience)s))
+            """SELECT key FROM channels WHERE key IN (SELECT * FROM audiences_visible_in(%(audience)s))
                 AND (lower(name) = lower(%(name)s) OR split_part(key, ':', 2) = %(name)s)
             ORDER BY visibility <> 'public', key <> %(audience)s, key""",
             **asdict(thread.run.origin),

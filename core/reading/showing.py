@@ -17,7 +17,7 @@ async def may_show(thread: Thread, person: Person, channel: Channel) -> bool:
     run, origin = thread.run, thread.run.origin
     if channel.key == origin.audience:
         return True
-    query = "SELECT WHERE %(there)s IN (SELECT audiences_visible_in(%(audience)s))"
+    query = "SELECT WHERE %(there)s IN (SELECT * FROM audiences_visible_in(%(audience)s))"
     visible = await run.db.rows(*store.note_channel(channel), sql(query, **asdict(origin), there=channel.key))
     return (
         bool(visible)

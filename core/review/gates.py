@@ -62,7 +62,7 @@ def blocks(workspace: str, urls: Sequence[str]) -> Sql:
 def _waiting(origin: Origin) -> Sql:
     return sql(
         """SELECT id, repository, commits, blocked, unapproved FROM gates WHERE workspace = %(workspace)s
-            AND (blocked OR unapproved) AND audience IN (SELECT audiences_visible_in(%(audience)s))
+            AND (blocked OR unapproved) AND audience IN (SELECT * FROM audiences_visible_in(%(audience)s))
         ORDER BY blocked DESC, id DESC LIMIT 30""",
         **asdict(origin),
     )

@@ -294,7 +294,7 @@ def open_of_kinds(origin: Origin, kinds: Sequence[str]) -> Sql:
     return sql(
         """SELECT id, kind, status, input, created_at FROM runs WHERE workspace = %(workspace)s
             AND finished_at IS NULL AND kind = ANY(%(kinds)s)
-            AND audience IN (SELECT audiences_visible_in(%(audience)s)) ORDER BY id DESC LIMIT 50""",
+            AND audience IN (SELECT * FROM audiences_visible_in(%(audience)s)) ORDER BY id DESC LIMIT 50""",
         **asdict(origin),
         kinds=list(kinds),
     )
@@ -304,7 +304,7 @@ def count_open(origin: Origin) -> Sql:
     """The workspace's unfinished runs that this channel may know of, by kind and status."""
     return sql(
         """SELECT kind, status, count(*) FROM runs WHERE workspace = %(workspace)s AND finished_at IS NULL
-            AND audience IN (SELECT audiences_visible_in(%(audience)s)) GROUP BY 1, 2 ORDER BY 1, 2""",
+            AND audience IN (SELECT * FROM audiences_visible_in(%(audience)s)) GROUP BY 1, 2 ORDER BY 1, 2""",
         **asdict(origin),
     )
 

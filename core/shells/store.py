@@ -42,7 +42,7 @@ def in_thread(origin: Origin, label: str | None = None) -> Sql:
 
 def visible(origin: Origin) -> Sql:
     return sql(
-        f"""{_SELECT} AND s.audience IN (SELECT audiences_visible_in(%(audience)s))
+        f"""{_SELECT} AND s.audience IN (SELECT * FROM audiences_visible_in(%(audience)s))
             AND coalesce(r.finished_at, now()) > now() - interval '1 day'
         ORDER BY s.ending IS NOT NULL, run_id DESC LIMIT 20""",
         **asdict(origin),

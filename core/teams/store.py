@@ -23,7 +23,7 @@ def keep(run: Run, sender: str, text: str) -> Sql:
 def unread(origin: Origin) -> Sql:
     return sql(
         f"""SELECT run_id, sender, text, created_at FROM letters WHERE workspace = %(workspace)s AND NOT read
-            AND audience IN (SELECT audiences_visible_in(%(audience)s)) ORDER BY id LIMIT {UNREAD_AT_ONCE}""",
+            AND audience IN (SELECT * FROM audiences_visible_in(%(audience)s)) ORDER BY id LIMIT {UNREAD_AT_ONCE}""",
         **asdict(origin),
     )
 
@@ -37,7 +37,7 @@ def open_to(origin: Origin, address: str) -> Sql:
     return sql(
         """SELECT key FROM channels WHERE visibility = 'public'
             AND key = coalesce((SELECT channel FROM channel_pins WHERE claim = %(address)s), %(address)s)
-            AND key IN (SELECT audiences_visible_in(%(audience)s))""",
+            AND key IN (SELECT * FROM audiences_visible_in(%(audience)s))""",
         address=address,
         audience=origin.audience,
     )

@@ -59,7 +59,9 @@ async def read(db: Database, run_id: int, seen_from: Origin | None = None) -> Ou
     """With `seen_from`, only runs that this channel may know of."""
     visible = "true"
     if seen_from:
-        visible = "workspace = %(workspace)s AND audience IN (SELECT audiences_visible_in(%(audience)s))"
+        visible = (
+            "workspace = %(workspace)s AND audience IN (SELECT * FROM audiences_visible_in(%(audience)s))"
+        )
     rows = await db.rows(
         sql(
             f"""WITH RECURSIVE tree AS (

@@ -8,7 +8,7 @@ from core.tools import steps
 from core.workflows.progress import WORKFLOW
 
 _VISIBLE = """kind = %(kind)s AND workspace = %(workspace)s AND json_typeof(input) = 'object'
-    AND audience IN (SELECT audiences_visible_in(%(audience)s))"""
+    AND audience IN (SELECT * FROM audiences_visible_in(%(audience)s))"""
 
 
 def history(origin: Origin, name: str | None, last: int) -> Sql:

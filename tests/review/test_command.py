@@ -104,7 +104,7 @@ async def test_fixes_that_break_the_tests_are_undone_and_remembered_as_important
     assert all(
         words in verdict["hitl_summary"] for words in ("slack:U0BOB", "legacy.py:2", "`sh check.sh` failed")
     )
-    visible = "SELECT FROM facts WHERE audience IN (SELECT audiences_visible_in(%(kind)s))"
+    visible = "SELECT FROM facts WHERE audience IN (SELECT * FROM audiences_visible_in(%(kind)s))"
     for kind, count in (("public", 2), ("shared", 0)):
         await install.rows(
             "INSERT INTO channels VALUES (%(kind)s, 'slack:T', NULL, %(kind)s, now())", kind=kind

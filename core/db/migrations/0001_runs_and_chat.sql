@@ -9,15 +9,16 @@ CREATE TABLE channels (
     visibility text NOT NULL CHECK (visibility IN ('public', 'private', 'direct', 'shared')),
     seen_at timestamptz NOT NULL
 );
-CREATE INDEX channels_public ON channels (realm) WHERE visibility = 'public';
+CREATE INDEX channels_public ON channels (realm, key) WHERE visibility = 'public';
 
 -- What `watchbill merge-gate` stores comes from no channel. It is kept from those that outsiders read.
+-- A key may come twice. Called after FROM, this becomes part of the caller's plan, which is several times quicker.
 CREATE FUNCTION audiences_visible_in(here text) RETURNS SETOF text LANGUAGE sql STABLE AS $$
     SELECT here
-    UNION
-    SELECT there.key FROM channels AS this JOIN channels AS there USING (realm)
-    WHERE this.key = here AND this.visibility <> 'shared' AND there.visibility = 'public'
-    UNION
+    UNION ALL
+    SELECT key FROM channels
+    WHERE visibility = 'public' AND realm = (SELECT realm FROM channels WHERE key = here AND visibility <> 'shared')
+    UNION ALL
     SELECT 'command-line' WHERE NOT EXISTS (SELECT FROM channels WHERE key = here AND visibility = 'shared')
 $$;
 
