@@ -125,7 +125,14 @@ class App:
         metrics = await enter(Metrics(db, self._surfaces, registry.run_kinds))
         observe = await self._open_observer(metrics)
         inbox = Inbox(
-            db, workspaces, wakeups, registry.commands, self._redactor, observe, registry.overhearer
+            db,
+            workspaces,
+            wakeups,
+            registry.commands,
+            self._redactor,
+            observe,
+            registry.overhearer,
+            registry.request_listeners,
         )
         listening = await self._open_platforms(parts, inbox)
         background = await enter(Background())

@@ -4,20 +4,26 @@ import asyncio
 import logging
 from collections.abc import Coroutine, Hashable
 from contextlib import suppress
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, overload
 from weakref import WeakValueDictionary
 
 T = TypeVar("T")
+U = TypeVar("U")
 log = logging.getLogger(__name__)
 
 
-async def together(*work: Coroutine[Any, Any, T]) -> list[T]:
+@overload
+async def together(first: Coroutine[Any, Any, T], second: Coroutine[Any, Any, U], /) -> tuple[T, U]: ...
+@overload
+async def together(*work: Coroutine[Any, Any, T]) -> tuple[T, ...]: ...
+async def together(*work: Coroutine[Any, Any, Any]) -> tuple[Any, ...]:
     """Like a task group, but the first exception comes out as itself: runs steer by exception type."""
     tasks = [asyncio.create_task(item) for item in work]
     try:
-        return await asyncio.gather(*tasks)
-    finally:
+        return tuple(await asyncio.gather(*tasks))
+    except BaseException:
         await cancel(*tasks)
+        raise
 
 
 async def cancel(*tasks: asyncio.Task[Any]) -> None:

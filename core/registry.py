@@ -40,6 +40,9 @@ ContextSource = Callable[[Occasion], Awaitable[str | None]]
 AnswerListener = Callable[[Occasion, str], Awaitable[None]]
 """Given the answer, after it is shown. Statements that it stages are committed with the turn's end."""
 
+RequestListener = Callable[[Workspace, str], None]
+"""Told the text of a request that has just been stored. Another process may be the one to answer it."""
+
 PromptNote = Callable[[Thread, Agent], str | None]
 """A paragraph for the system prompt. It must be the same from turn to turn."""
 
@@ -155,6 +158,7 @@ class Registry:
     tool_filters: list[ToolFilter] = field(default_factory=list)
     context_sources: list[ContextSource] = field(default_factory=list)
     answer_listeners: list[AnswerListener] = field(default_factory=list)
+    request_listeners: list[RequestListener] = field(default_factory=list)
     prompt_notes: list[PromptNote] = field(default_factory=list)
     reply_filters: list[ReplyFilter] = field(default_factory=list)
     outcome_filters: list[OutcomeFilter] = field(default_factory=list)

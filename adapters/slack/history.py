@@ -89,4 +89,6 @@ class History:
 
     async def _messages(self, channel_id: str, events: Iterable[Json]) -> list[Message]:
         channel = await self._directory.channel(channel_id)
-        return await together(*(to_message(event, channel, self._api, self._directory) for event in events))
+        return list(
+            await together(*(to_message(event, channel, self._api, self._directory) for event in events))
+        )

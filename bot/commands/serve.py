@@ -13,13 +13,16 @@ if TYPE_CHECKING:
 
 
 def _serve(settings: "Settings", roles: "Roles") -> None:
-    # At Python's default, the collector takes a sixth of the start and a twelfth of a burst.
-    # The older generations must then come round sooner, or dead turns pile up in them.
-    gc.set_threshold(20_000, 5, 1)
+    gc.disable()  # Imports leave next to no garbage.
     import uvloop
 
     from bot.app import App
 
+    gc.freeze()
+    # At Python's default, the collector takes a twelfth of a burst.
+    # The older generations must then come round sooner, or dead turns pile up in them.
+    gc.set_threshold(20_000, 5, 1)
+    gc.enable()
     uvloop.run(App(settings, roles, click.get_current_context().obj or ()).run())
 
 

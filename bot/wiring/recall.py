@@ -37,6 +37,7 @@ def wire(parts: Parts) -> None:
     parts.shared.recall = recall
     commands.register(parts.registry, recall)
     knowledge.register(parts.registry)
+    parts.registry.request_listeners.append(recall.expect)
 
     @asynccontextmanager
     async def service() -> AsyncIterator[None]:

@@ -55,15 +55,22 @@ class Opener:
     registry: Registry
     router: Router
 
-    async def open(self, thread: Thread, person: Person) -> tuple[Opening, History] | None:
-        """Journal the opening, and return it with its history. None if the message has been deleted."""
+    async def look(self, thread: Thread) -> list[list[Row]]:
+        """What `open` needs. It can be read while the requester's rights are."""
         run, origin = thread.run, thread.run.origin
-        request = load(Request, run.input)
-        conversations, messages, behind = await run.db.batch(
+        return await run.db.read(
             chat.conversation(origin),
             history.requests(run),
             runs.unstarted_behind(run.id, run.lane, origin.requester),
         )
+
+    async def open(
+        self, thread: Thread, person: Person, found: list[list[Row]]
+    ) -> tuple[Opening, History] | None:
+        """Journal the opening, and return it with its history. None if the message has been deleted."""
+        run, origin = thread.run, thread.run.origin
+        request = load(Request, run.input)
+        conversations, messages, behind = found
         own = next((row for row in messages if row["run_key"] == run.key), None)
         if own is None:
             return None
@@ -136,7 +143,7 @@ async def _catch_up(thread: Thread, request: Request, own: Row, read_before: boo
 
 async def _queued(thread: Thread, agent: Agent) -> list[tuple[Row, int]]:
     run = thread.run
-    messages, behind = await run.db.batch(
+    messages, behind = await run.db.read(
         history.requests(run), runs.unstarted_behind(run.id, run.lane, run.origin.requester)
     )
     return _steering(thread, agent, messages, behind)

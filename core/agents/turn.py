@@ -10,6 +10,7 @@ from core.agents.routing import Router
 from core.agents.voice import Voice
 from core.chat import Chat, Person, Reply, Request, Thread
 from core.chat import store as chat
+from core.concurrency import together
 from core.errors import RefusalError
 from core.records import load
 from core.registry import History, Occasion, Said
@@ -50,8 +51,8 @@ class TurnKind:
         async with Voice(thread, new_thread=request.starts_thread) as voice:
             try:
                 with run.span("context"):
-                    person = await thread.requester()
-                    opened = await self._reopen(thread) or await self._opener.open(thread, person)
+                    person, found = await together(thread.requester(), self._opener.look(thread))
+                    opened = await self._reopen(thread) or await self._opener.open(thread, person, found)
             except RefusalError as refusal:
                 if "opening" in run.journal:
                     raise

@@ -4,7 +4,7 @@ When a method returns, the event is safe to acknowledge. When it raises `Unavail
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Protocol
@@ -56,6 +56,7 @@ class Inbox:
         redactor: Redactor,
         observe: Observer = unobserved,
         overhearer: Overhearer | None = None,
+        request_listeners: Sequence[Callable[[Workspace, str], None]] = (),
     ) -> None:
         self._db = db
         self._workspaces = workspaces
@@ -65,6 +66,7 @@ class Inbox:
         self._redactor = redactor
         self._observe = observe
         self._overhearer = overhearer
+        self._request_listeners = request_listeners
 
     async def receive(self, message: Message) -> bool:
         """True if this call started a turn. A secret in the message is never stored, so no model sees it."""
@@ -114,6 +116,8 @@ class Inbox:
             await self._start(restraint.flood_notice(workspace, turn))
         elif started:
             self._wake(turn, started[0], began)
+            for listener in self._request_listeners:
+                listener(workspace, message.text)
         return bool(started)
 
     async def _follows_up(self, workspace: Workspace, message: Message) -> bool:

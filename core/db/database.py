@@ -7,11 +7,13 @@ freezes or dies can never leave it open with locks held.
 import asyncio
 import logging
 import time
+from collections.abc import Sequence
 from typing import Any, Self
 
 import psycopg
 from psycopg_pool import AsyncConnectionPool, PoolTimeout
 
+from core.concurrency import cancel
 from core.db.connection import Connection
 from core.db.statements import Row, Sql
 from core.errors import UnavailableError, WatchbillError
@@ -27,6 +29,7 @@ _PLAN_FAULTS = (
     psycopg.errors.FeatureNotSupported,
 )
 _UNPLANNED_SECONDS = 600
+_STATEMENTS_A_TRIP = 24
 
 
 class DatabaseDownError(UnavailableError):
@@ -60,6 +63,8 @@ class Database:
         # Waiting here costs a fraction of waiting in the pool, which starts a task for each.
         self._free = asyncio.Semaphore(CONNECTIONS)
         self._unplanned_until = 0.0
+        self._boarding: tuple[list[Sql], asyncio.Task[list[list[Row]]]] | None = None
+        self._trips: set[asyncio.Task[list[list[Row]]]] = set()
 
     async def __aenter__(self) -> Self:
         try:
@@ -75,15 +80,46 @@ class Database:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await cancel(*self._trips)
         await self._pool.close()
 
     async def batch(self, *statements: Sql) -> list[list[Row]]:
         """Run the statements as one transaction, and return the rows of each."""
+        return await self._in_turn(statements)
+
+    async def read(self, *statements: Sql) -> list[list[Row]]:
+        """Like `batch`, for statements that change nothing. Reads that wait for a connection share one message.
+
+        A round trip costs more than most statements, so the busier a process is, the less each turn costs.
+        """
+        if self._boarding is None or len(self._boarding[0]) >= _STATEMENTS_A_TRIP:
+            aboard: list[Sql] = []
+            self._boarding = aboard, (trip := asyncio.create_task(self._in_turn(aboard)))
+            self._trips.add(trip)
+            trip.add_done_callback(self._forget)
+        aboard, trip = self._boarding
+        first = len(aboard)
+        aboard += statements
+        try:
+            return (await asyncio.shield(trip))[first : first + len(statements)]
+        except psycopg.Error:
+            # The fault may be another's.
+            return await self.batch(*statements)
+
+    def _forget(self, trip: asyncio.Task[list[list[Row]]]) -> None:
+        self._trips.discard(trip)
+        if not trip.cancelled():
+            trip.exception()  # Or it would be logged, if all its readers have left.
+
+    async def _in_turn(self, statements: Sequence[Sql]) -> list[list[Row]]:
         try:
             async with asyncio.timeout(WAIT_SECONDS):
                 await self._free.acquire()
         except TimeoutError:
             raise DatabaseDownError("PostgreSQL is not answering: every connection is busy.") from None
+        finally:
+            if self._boarding and self._boarding[0] is statements:
+                self._boarding = None
         try:
             return await self.batch_at_once(*statements)
         finally:

@@ -3,25 +3,24 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from core.records import dump
 
 Row = dict[str, Any]
+_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 # A `json` column takes it, but every operator on that value then fails.
 _ESCAPED_NUL = re.compile(r"(\\\\)|\\u0000")
 
 
-@dataclass(frozen=True)
-class Sql:
+class Sql(NamedTuple):
     text: str
     params: Mapping[str, Any]
     keeps_plan: bool = False
 
 
 def sql(text: str, /, **params: Any) -> Sql:
-    return Sql(text, {name: _storable(value) for name, value in params.items()})
+    return Sql(text, _all_storable(params))
 
 
 def planned(text: str, /, **params: Any) -> Sql:
@@ -29,12 +28,17 @@ def planned(text: str, /, **params: Any) -> Sql:
 
     Each parameter takes its type from where it first stands, so cast any that could be mistaken.
     """
-    return Sql(text, sql(text, **params).params, keeps_plan=True)
+    return Sql(text, _all_storable(params), keeps_plan=True)
 
 
 def as_json(value: object) -> str:
     """For a `json` column. Unlike `jsonb`, it keeps key order, which cached prompts depend on."""
-    return _ESCAPED_NUL.sub(lambda match: match[1] or "\ufffd", json.dumps(dump(value), ensure_ascii=False))
+    text = _encode(dump(value))
+    return _ESCAPED_NUL.sub(lambda match: match[1] or "\ufffd", text) if "\\u0000" in text else text
+
+
+def _all_storable(params: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: _storable(value) for name, value in params.items()}
 
 
 def _storable(value: Any) -> Any:

@@ -15,7 +15,8 @@ log = logging.getLogger(__name__)
 
 _BATCH = 32
 _IDLE_SECONDS = 1
-_QUIET_SECONDS = 0.3
+# How long without a search it waits for: between batches, and before it begins on what is new.
+_QUIET_SECONDS, _LULL_SECONDS = 0.3, 1.5
 _YIELDS = 10
 _REPORT_SECONDS = 30
 _OUTAGE_PAUSE_SECONDS = 10
@@ -120,17 +121,18 @@ class Backlog:
     async def _work_until(self, end: float) -> None:
         reported = time.monotonic()
         while (now := time.monotonic()) < end:
-            await self._give_way()
+            await self._give_way(_QUIET_SECONDS)
             if await self.step() < _BATCH:
                 await asyncio.sleep(_IDLE_SECONDS)
+                await self._give_way(_LULL_SECONDS)
                 reported = time.monotonic()
             elif now - reported > _REPORT_SECONDS:
                 log.info("Embedding: %d passages to go", (await self.db.rows(waiting()))[0]["count"])
                 reported = now
 
-    async def _give_way(self) -> None:
+    async def _give_way(self, quiet_seconds: float) -> None:
         """Turns come first, but a bot that is never quiet must not stop remembering."""
         for _ in range(_YIELDS):
-            if time.monotonic() - self.embedder.asked_at > _QUIET_SECONDS:
+            if time.monotonic() - self.embedder.asked_at > quiet_seconds:
                 return
-            await asyncio.sleep(_QUIET_SECONDS)
+            await asyncio.sleep(quiet_seconds)

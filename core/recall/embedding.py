@@ -51,7 +51,7 @@ class Embedder:
         """None turns it off."""
         self._open_model = open_model
         self._model: Model | None = None
-        self._queries = 0
+        self._free = asyncio.Semaphore(_QUERIES_AT_ONCE)
         self._resting_until = 0.0
         self.space: Space | None = None
         """None until it has loaded."""
@@ -82,11 +82,13 @@ class Embedder:
     async def probe(self, workspace: str, query: str) -> Probe | None:
         """None if the embedder is loading, failing or swamped: words alone will have to do."""
         self.asked_at = time.monotonic()
-        if not (self.space and query.strip()):
+        if not (self.space and query.strip()) or self.asked_at < self._resting_until:
             return None
-        if self._queries >= _QUERIES_AT_ONCE or self.asked_at < self._resting_until:
+        try:
+            async with asyncio.timeout(_QUERY_SECONDS):
+                await self._free.acquire()
+        except TimeoutError:
             return None
-        self._queries += 1
         try:
             async with asyncio.timeout(_QUERY_SECONDS):
                 return (await self.embed([(workspace, query)]))[0]
@@ -95,7 +97,7 @@ class Embedder:
             self._resting_until = time.monotonic() + _REST_SECONDS
             return None
         finally:
-            self._queries -= 1
+            self._free.release()
 
 
 def _space(name: str, strangers: Sequence[Sequence[float]]) -> "Space":

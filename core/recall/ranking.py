@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 from core.db import Row
 from core.recall.asking import is_identifier, name_words
@@ -37,8 +38,7 @@ class Scales:
         return 0 if similarity is None else max(0, (similarity - self.unrelated) / (1 - self.unrelated))
 
 
-@dataclass(frozen=True)
-class Found:
+class Found(NamedTuple):
     id: int
     kind: Kind
     score: float

@@ -3,12 +3,14 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
+from cachetools import TTLCache
 from pydantic_core import from_json
 
-from core.db import Database, Row
+from core.concurrency import together
+from core.db import Database, Row, Sql
 from core.recall import asking, queries, ranking
 from core.recall.embedding import Embedder, Probe
 from core.recall.passages import KINDS, Kind, Passage
@@ -16,12 +18,14 @@ from core.recall.queries import BY_INDEX, Within
 from core.recall.ranking import Found
 from core.recall.showing import excerpt, line, listing
 from core.registry import Occasion
+from core.workspaces import Workspace
 from core.workspaces.sections.recall import RecallOptions
 
 _SEEDS = 30
 _OTHERS_GIVEN: Mapping[Kind, int] = {"fact": 4, "document": 2}
 _CHARACTERS: Mapping[Kind, int] = {"message": 500, "fact": 500, "document": 1500}
 _BYTES_A_HIT = 300
+_EXPECTED, _EXPECTED_SECONDS = 256, 30
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,19 @@ class _Question:
 class Recall:
     db: Database
     embedder: Embedder
+    _expected: TTLCache[tuple[str, str], asyncio.Task[Probe | None]] = field(
+        default_factory=lambda: TTLCache(_EXPECTED, _EXPECTED_SECONDS), init=False
+    )
+
+    def expect(self, workspace: Workspace, request: str) -> None:
+        """Embed a request while its turn is being claimed, unless a hook may yet keep it from every model."""
+        if self.embedder.space and not workspace.screens_requests:
+            plain = asking.without_names(request[: asking.QUERY_CHARACTERS], ())
+            self._expected[workspace.name, plain] = self._probe(workspace.name, plain)
+
+    def _probe(self, workspace: str, text: str) -> asyncio.Task[Probe | None]:
+        begun = self._expected.pop((workspace, text), None)
+        return begun or asyncio.create_task(self.embedder.probe(workspace, text))
 
     async def search(
         self,
@@ -93,12 +110,12 @@ class Recall:
         """Most queries name nobody, so each is embedded as it is while the survey looks for names."""
         query = query[: asking.QUERY_CHARACTERS]
         plain = asking.without_names(query, ())
-        probing = asyncio.create_task(self.embedder.probe(within.workspace, plain))
+        probing = self._probe(within.workspace, plain)
         try:
-            (seen,) = await self.db.rows(BY_INDEX, queries.survey(within, query, conversation, shown_from))
+            (seen,) = await self._read(queries.survey(within, query, conversation, shown_from))
             if (nameless := asking.without_names(query, seen["names"])) != plain:
                 probing.cancel()
-                probing = asyncio.create_task(self.embedder.probe(within.workspace, nameless))
+                probing = self._probe(within.workspace, nameless)
             yield _Question(query, seen, probing)
         finally:
             probing.cancel()
@@ -131,12 +148,16 @@ class Recall:
         words = asking.telling(seen["words"])
         terms = [*words, *asking.date_tags(question.text, datetime.now(UTC).date())]
         breadth = 2 * max(_SEEDS, *most.values())
-        (lexical,) = await self.db.rows(BY_INDEX, queries.by_words(within, terms, seen, total, breadth))
-        semantic = []
-        if probe := await question.probe:
-            semantic = await self.db.rows(
-                BY_INDEX, queries.by_meaning(within, probe, breadth, graph=is_large)
+
+        async def by_meaning() -> list[Row]:
+            probe = await question.probe
+            return (
+                await self._read(queries.by_meaning(within, probe, breadth, graph=is_large)) if probe else []
             )
+
+        by_words = self._read(queries.by_words(within, terms, seen, total, breadth))
+        (lexical,), semantic = await together(by_words, by_meaning())
+        probe = await question.probe
         scales = ranking.Scales(
             lexical["rarities"] or {}, words, seen["names"], probe.unrelated if probe else 0
         )
@@ -144,8 +165,11 @@ class Recall:
         if not seeds:
             return []
         around = queries.surroundings(within, seeds, max(reach, ranking.REACH), terms, probe)
-        (read,) = await self.db.rows(BY_INDEX, around)
+        (read,) = await self._read(around)
         return ranking.rank(from_json(read["rows"]), scales)
+
+    async def _read(self, query: Sql) -> list[Row]:
+        return (await self.db.read(BY_INDEX, query))[1]
 
 
 def _fitted(chosen: Sequence[Found], options: RecallOptions) -> list[Passage]:

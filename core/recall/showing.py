@@ -29,7 +29,7 @@ def line(passage: Passage) -> str:
     """Further lines are indented, so that no text can pass for another speaker's entry."""
     text = "\n  ".join(part for part in passage.text.splitlines() if part.strip())
     link = f" <{passage.link}>" if passage.link else ""
-    return f"- [{passage.said_at:%Y-%m-%d}] {passage.speaker_name}: {text}{link}"
+    return f"- [{passage.said_at.date()}] {passage.speaker_name}: {text}{link}"
 
 
 def listing(passages: Sequence[Passage]) -> str:

@@ -232,7 +232,12 @@ class Run:
     @asynccontextmanager
     async def checkpoint_meanwhile(self) -> AsyncIterator[None]:
         """Around an outside call that changes nothing, and so need only `check_lease` before it begins."""
-        committing = asyncio.create_task(self.checkpoint())
+
+        async def behind_the_request() -> None:
+            await asyncio.sleep(0)
+            await self.checkpoint()
+
+        committing = asyncio.create_task(behind_the_request())
         try:
             yield
         except asyncio.CancelledError:

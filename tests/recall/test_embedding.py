@@ -1,4 +1,5 @@
 import asyncio
+import json
 from contextlib import AsyncExitStack
 
 import pytest
@@ -84,6 +85,29 @@ async def test_workers_share_the_queue_and_a_long_text_holds_up_nothing(past, si
     await asyncio.gather(*map(drain, workers))
     assert len(site.embedded) == len(set(site.embedded)) == 81
     assert len(await past.db.rows(sql("SELECT FROM vectors"))) == 81
+
+
+async def test_every_search_of_a_burst_goes_by_meaning(past, site, load, monkeypatch):
+    monkeypatch.setattr("core.recall.embedding._QUERY_SECONDS", 60)
+    site.dimensions = 64
+    await past.say("my car broke")
+    await drain(recall := await load())
+    assert await asyncio.gather(*(texts(recall, "automobile") for _ in range(20))) == [["my car broke"]] * 20
+
+
+async def test_a_request_is_embedded_once_for_its_turn_and_never_ahead_of_a_hook(bot, past, site):
+    bot.env |= site.env
+    bot.slack.add_channel("C0GUARDED", "guarded")
+    bot.workspace("guarded", channels=["slack:#guarded"])
+    guard = {"hooks": [{"type": "command", "command": "exit 2"}]}
+    bot.write("guarded/hooks.json", json.dumps({"UserPromptSubmit": [guard]}))
+    await past.say("my car broke")
+    await bot.start()
+    await caught_up(bot.db)
+    await bot.ask("a blocked secret", "C0GUARDED")
+    # The query has single spaces, which tells it from the message that is indexed afterwards.
+    await bot.ask("which  automobile")
+    assert site.embedded.count("which automobile") == 1 and "a blocked secret" not in site.embedded
 
 
 async def test_with_nothing_to_search_nothing_is_found(past, site, load):
