@@ -1,7 +1,6 @@
 """A turn: an agent answers a person in their thread."""
 
 from dataclasses import dataclass
-from functools import partial
 
 from core.agents.failure import Failure, await_retry
 from core.agents.loop import Engine, Loop
@@ -106,8 +105,7 @@ class TurnKind:
         last_word: str | None = None,
     ) -> None:
         run = occasion.thread.run
-        voice.author = occasion.agent.name
-        voice.filters = [partial(rewrite, occasion) for rewrite in self._registry.reply_filters]
+        voice.speak_as(occasion, self._registry.reply_filters)
         requester = _Requester(self._opener, occasion, voice)
         loop = Loop(self._engine, occasion, requester, voice, toolbox, opening, past, last_word)
         conclusion = await loop.run()

@@ -4,11 +4,13 @@ import asyncio
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Self
 
 from core.chat import Button, Card, Live, Reply, Thread
 from core.concurrency import Background
 from core.models import ToolCall
+from core.registry import Occasion, ReplyFilter
 from core.runs import NewRun
 from core.text import counted
 from core.tools.calls import State
@@ -25,7 +27,7 @@ class Voice:
 
     def __init__(self, thread: Thread, *, new_thread: bool = False) -> None:
         self.author = ""
-        self.filters: Sequence[Callable[[str, bool], str]] = ()
+        self._filters: Sequence[Callable[[str, bool], str]] = ()
         self._thread = thread
         self._replies = 0
         self._said: list[str] = []
@@ -54,6 +56,15 @@ class Voice:
                 conversation = self._thread.run.origin.conversation
                 seconds = await self._thread.surface.show_activity(conversation, active=True)
 
+    def speak_as(self, occasion: Occasion, filters: Sequence[ReplyFilter]) -> None:
+        self.author = occasion.agent.name
+        self._filters = [partial(rewrite, occasion) for rewrite in filters]
+
+    def filtered(self, text: str, *, final: bool) -> str:
+        for rewrite in self._filters:
+            text = rewrite(text, final)
+        return text
+
     def stream(self, text: str) -> None:
         """Show text that the model is still writing."""
         if text.strip():
@@ -66,10 +77,7 @@ class Voice:
             self._said.append(text.strip())
 
     def _joined(self, parts: Sequence[str], *, final: bool) -> Reply:
-        text = "\n\n".join(parts)
-        for rewrite in self.filters:
-            text = rewrite(text, final)
-        return Reply(text, self.author)
+        return Reply(self.filtered("\n\n".join(parts), final=final), self.author)
 
     async def close_reply(self) -> None:
         """End the message, without whatever was streamed and never added. Later text starts a new one."""

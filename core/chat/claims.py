@@ -49,7 +49,7 @@ class Claims:
         if claims.keys() - self._pins.keys():
             own = prefix + (channel.name or "").lower()
             new_pin = [store.pin(own, key)] if own in claims else []
-            self._pins = {row["claim"]: row["channel"] for row in await self._db.rows(*new_pin, store.pins())}
+            self._pins = await store.pins(self._db, *new_pin)
         for claim, name in claims.items():
             if self._pins.get(claim) == key:
                 return name

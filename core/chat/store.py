@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from core.chat.inputs import Channel, Message
-from core.db import Sql, as_json, planned, sql
+from core.db import Database, Sql, as_json, planned, sql
 from core.runs import Origin
 
 _HERE = "workspace = %(workspace)s AND key = %(conversation)s"
@@ -47,8 +47,10 @@ def pin(claim: str, channel: str) -> Sql:
     )
 
 
-def pins() -> Sql:
-    return sql("SELECT claim, channel FROM channel_pins")
+async def pins(db: Database, *first: Sql) -> dict[str, str]:
+    """Each pinned name's channel, after the statements `first`."""
+    rows = await db.rows(*first, sql("SELECT claim, channel FROM channel_pins"))
+    return {row["claim"]: row["channel"] for row in rows}
 
 
 def chosen_workspace(channel: str) -> Sql:

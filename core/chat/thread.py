@@ -106,7 +106,7 @@ class Thread(Scope):
             person, rights.named_people(self.workspace)
         ):
             return True
-        pins = {row["claim"]: row["channel"] for row in await self.run.db.rows(store.pins())}
+        pins = await store.pins(self.run.db)
         platform = person.key.partition(":")[0]
         for claim, claimant in self.workspaces.claims.items():
             channel = pins.get(claim, claim)

@@ -105,11 +105,11 @@ class SubagentKind:
         opening, parent = load(Opening, run.journal["opening"]), _Parent(run)
         past = await _conversation_of(run, assignment.previous)
         toolbox = await self.engine.toolbox(occasion, (), assignment.allowed)
-        loop = Loop(self.engine, occasion, parent, Silence(thread), toolbox, opening, past)
+        voice = Silence(thread)
+        voice.speak_as(occasion, self.engine.registry.reply_filters)
+        loop = Loop(self.engine, occasion, parent, voice, toolbox, opening, past)
         conclusion = await loop.run()
-        text = conclusion.text
-        for rewrite in self.engine.registry.reply_filters:
-            text = rewrite(occasion, text, True)
+        text = voice.filtered(conclusion.text, final=True)
         said = [*opening.requests, *loop.transcript.entries]
         entries = [UserMessage(entry.text) if isinstance(entry, Said) else entry for entry in said]
         run.record(

@@ -64,7 +64,7 @@ class Patterns:
     async def _is_at(self, address: str, channel: Channel) -> bool:
         if ":#" not in address:
             return address == channel.key
-        pins: dict[str, str] = {row["claim"]: row["channel"] for row in await self.db.rows(chat.pins())}
+        pins = await chat.pins(self.db)
         if address in pins:
             return pins[address] == channel.key
         return address == f"{channel.surface}:#{(channel.name or '').lower()}"

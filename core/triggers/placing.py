@@ -12,7 +12,7 @@ async def find_channel(thread: Thread, claims: Claims) -> Channel:
     """The channel at the run's address, which must be its workspace's. A name sticks to the first one found."""
     run, address = thread.run, thread.run.origin.audience
     is_name = ":#" in address
-    pins = {row["claim"]: row["channel"] for row in await run.db.rows(chat.pins())} if is_name else {}
+    pins = await chat.pins(run.db) if is_name else {}
     channel = await thread.surface.find_channel(replace(run.origin, audience=pins.get(address, address)))
     if channel is None:
         raise RefusalError(f"I cannot see the channel {address}. Invite me to it, or name another.")

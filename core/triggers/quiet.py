@@ -3,7 +3,6 @@
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from core.agents import Engine
 from core.agents.failure import Failure, outlast_if_triggered
@@ -98,8 +97,7 @@ async def answer(
         run.record("opening", Opening(agent.name, system, None, context, (request,)))
     toolbox = await engine.toolbox(occasion)
     voice = _Reserve(thread, toolbox, before_asking)
-    voice.author = agent.name
-    voice.filters = [partial(rewrite, occasion) for rewrite in registry.reply_filters]
+    voice.speak_as(occasion, registry.reply_filters)
     opening = load(Opening, run.journal["opening"])
     loop = Loop(engine, occasion, _Nobody(run), voice, toolbox, opening, History())
     conclusion = await loop.run()
@@ -109,7 +107,4 @@ async def answer(
     steps = loop.transcript.entries
     if _NOTHING.fullmatch(steps[-1].text):
         return Answer("", steps)
-    text = conclusion.text
-    for rewrite in voice.filters:
-        text = rewrite(text, True)
-    return Answer(text, steps)
+    return Answer(voice.filtered(conclusion.text, final=True), steps)
