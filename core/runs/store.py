@@ -205,13 +205,14 @@ def signal(run_id: int, payload: object) -> Sql:
 
 
 def end(run_id: int, ending: Ending, *, only_descendants: bool = False) -> Sql:
-    """Ask a run and all below it to end. `only_descendants` spares the run and what is detached from it."""
+    """Ask a run and all below it to end, even if put off. `only_descendants` spares it and what is detached."""
     return sql(
-        f"""WITH RECURSIVE tree AS (
+        """WITH RECURSIVE tree AS (
             SELECT %(id)s::bigint AS id UNION ALL SELECT runs.id FROM runs JOIN tree ON parent_id = tree.id
             WHERE NOT (%(only_descendants)s AND detached)
         )
-        UPDATE runs SET ending = %(ending)s, {_WAKE}
+        UPDATE runs SET ending = %(ending)s, wakes = wakes + 1,
+            due_at = CASE status WHEN 'running' THEN due_at ELSE least(due_at, now()) END
         WHERE id IN (SELECT id FROM tree) AND finished_at IS NULL AND ending IS NULL AND result IS NULL
           AND NOT (%(only_descendants)s AND id = %(id)s)""",
         id=run_id,

@@ -192,6 +192,15 @@ async def test_an_outage_puts_a_run_off_and_a_bug_winds_it_up(db, working):
     assert key == "bug" and "private" not in ending.reason
 
 
+async def test_a_stop_does_not_wait_for_a_run_that_is_put_off(db):
+    run_id = await start(db, "put off")
+    [held] = await claim(db)
+    await db.batch(store.release(run_id, held["fence"], 3600))
+    assert not await claim(db)
+    await db.batch(store.end(run_id, Ending("stopped", "Stopped.")))
+    assert [row["id"] for row in await claim(db)] == [run_id]
+
+
 async def test_a_run_that_keeps_killing_workers_is_given_up(db, working):
     await start(db, "poison")
     await db.batch(sql("UPDATE runs SET crashes = %(n)s, status = 'running'", n=worker_module.MAX_CRASHES))
