@@ -116,7 +116,7 @@ class Inbox:
             await self._start(restraint.flood_notice(workspace, turn))
         elif started:
             self._wake(turn, started[0], began)
-            for listener in self._request_listeners:
+            for listener in self._request_listeners if may_use(workspace, message.sender) else ():
                 listener(workspace, message.text)
         return bool(started)
 

@@ -176,14 +176,13 @@ def visible_channels(audience: str) -> Sql:
 
 
 def visible_addresses(audience: str) -> Sql:
-    """Each way in which YAML can name those channels. A name that is not pinned yet may fall to any that has it."""
+    """Each way in which YAML can name those channels. Until it is pinned, a name may have passed to another."""
     return sql(
         """WITH seen AS (SELECT audiences_visible_in(%(audience)s) AS key)
         SELECT key AS address FROM seen
         UNION SELECT claim FROM channel_pins JOIN seen ON channel = key
         UNION SELECT address FROM channels, concat(split_part(key, ':', 1), ':#', lower(name)) AS address
-        WHERE address NOT IN (SELECT claim FROM channel_pins)
-        GROUP BY address HAVING bool_and(key IN (SELECT key FROM seen))""",
+        WHERE key = %(audience)s AND address NOT IN (SELECT claim FROM channel_pins)""",
         audience=audience,
     )
 

@@ -95,8 +95,9 @@ async def test_every_search_of_a_burst_goes_by_meaning(past, site, load, monkeyp
     assert await asyncio.gather(*(texts(recall, "automobile") for _ in range(20))) == [["my car broke"]] * 20
 
 
-async def test_a_request_is_embedded_once_for_its_turn_and_never_ahead_of_a_hook(bot, past, site):
+async def test_a_request_is_embedded_once_for_its_turn_and_not_if_it_may_be_refused(bot, past, site):
     bot.env |= site.env
+    bot.slack.add_user("U0GUEST", "gus", guest=True)
     bot.slack.add_channel("C0GUARDED", "guarded")
     bot.workspace("guarded", channels=["slack:#guarded"])
     guard = {"hooks": [{"type": "command", "command": "exit 2"}]}
@@ -105,9 +106,10 @@ async def test_a_request_is_embedded_once_for_its_turn_and_never_ahead_of_a_hook
     await bot.start()
     await caught_up(bot.db)
     await bot.ask("a blocked secret", "C0GUARDED")
+    await bot.ask("a guest's secret", user="U0GUEST")
     # The query has single spaces, which tells it from the message that is indexed afterwards.
     await bot.ask("which  automobile")
-    assert site.embedded.count("which automobile") == 1 and "a blocked secret" not in site.embedded
+    assert site.embedded.count("which automobile") == 1 and "secret" not in " ".join(site.embedded)
 
 
 async def test_with_nothing_to_search_nothing_is_found(past, site, load):

@@ -166,6 +166,9 @@ async def test_the_list_shows_no_more_than_the_name_of_a_private_channels_trigge
         triggers={n: {"message": f"{n}-word", "channel": c, "prompt": f"{n}-plan"} for n, c in places.items()}
     )
     await bot.start()
+    # A public channel that had the name before.
+    await bot.rows("INSERT INTO channels VALUES ('slack:C0OLD', 'slack:T0TEAM', 'secret', 'public', now())")
+    assert "by-name-plan" not in await answer_to(bot, "triggers")
     inside = await answer_to(bot, "triggers", channel=SECRET)
     assert all(word in inside for word in ("by-name-plan", "by-id-plan", "by-id-word"))
     assert "is paused" in await answer_to(bot, "triggers pause by-id")
