@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Self
 
 import arq
@@ -120,4 +121,10 @@ class Wakeups:
                 async for announcement in announcements.listen():
                     await worker.start_jobs([announcement["data"]])
 
-        await together(worker.main(), skip_the_poll())
+        try:
+            await together(worker.main(), skip_the_poll())
+        finally:
+            # arq shields a job's last steps, which would then meet a closed connection.
+            with suppress(TimeoutError):
+                async with asyncio.timeout(1):
+                    await asyncio.gather(*worker.tasks.values(), return_exceptions=True)
