@@ -174,7 +174,8 @@ class Install:
         """Returns when no run has work to do. Those that wait for a person do not count."""
 
         async def idle():
-            busy = "status IN ('queued', 'running') OR due_at <= now()"
+            # now() is older than the query's snapshot, which may hold a run that was woken since.
+            busy = "status IN ('queued', 'running') OR due_at <= clock_timestamp()"
             return not await self.rows(f"SELECT FROM runs WHERE finished_at IS NULL AND ({busy})")
 
         await until(idle, timeout, lambda: "\n".join(process.log for process in self.processes))
