@@ -86,8 +86,12 @@ async def test_with_no_key_a_real_local_model_answers_in_slack(bot, slack):
     await bot.settled(240)
     [reply] = slack.replies("C0GENERAL", thread)
     sys.stdout.write(f"\n{reply.footer}: {reply.text}\n")
-    assert reply.footer == "assistant" and len(reply.text.split()) > 2 and "demo" in process.log
-    assert any(call.method == "chat.startStream" for call in slack.calls)
+    [turn] = await bot.rows("SELECT status, tokens FROM runs WHERE kind = 'turn'")
+    assert (
+        (reply.footer, turn["status"]) == ("assistant", "done") and turn["tokens"] and "demo" in process.log
+    )
+    # The words are sampled, and a short answer may be whole before a stream can begin.
+    assert len(reply.text.split()) < 10 or any(call.method == "chat.startStream" for call in slack.calls)
     assert await process.stop() == 0
 
 
