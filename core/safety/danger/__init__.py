@@ -1,5 +1,9 @@
-"""Finds the tool calls that must be confirmed in any mode and despite any grant. It only ever parses."""
+"""Reads the commands, code and queries in a tool call: what is dangerous, and how far a grant for it may reach.
+
+It only ever parses.
+"""
 
 from core.safety.danger.arguments import dangers
+from core.safety.danger.scopes import EXACT, Reach, reach
 
-__all__ = ["dangers"]
+__all__ = ["EXACT", "Reach", "dangers", "reach"]

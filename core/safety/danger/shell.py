@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from core.safety.danger import code, programs, statements
+from core.safety.danger import code, destroyers, programs, statements
 from core.safety.danger.findings import HOLE, RECURSIVE_DELETE, SUDO, Findings
 from core.safety.danger.syntax import Stdin, parse, reads_as_prose
 from core.safety.danger.wrappers import CONTAINERS, IN_CONTAINER, WRAPPERS, Wrapper, starts
@@ -18,7 +18,7 @@ _SQL_CLIENTS = (
 )
 # Their arguments are data, whatever they look like.
 _INERT = r"echo|printf|[efz]?grep|rg|ag|man|which|type|help|tldr|cat|ls|sed|test|logger|:"
-_WATCHED = programs.DIRECT | _ELEVATORS | {"find", "fd"}
+_WATCHED = programs.DIRECT | destroyers.PROGRAMS | _ELEVATORS | {"find", "fd"}
 _ABOUT_SUDO = (
     r"access|rights|privileges?|permissions?|password|users?|group|rules?|logs?|events?|usage|commands?|sessions?"
     r"|fail\w*|errors?|attempts?|auth\w*|denied|config\w*|prompts?|requires?|needs?|stopped|works?|hangs?|AND|OR|NOT"
@@ -31,10 +31,34 @@ def _may_matter(text: str) -> bool:
     plain = re.sub(r"\\\n|['\"\\]", "", text).lower()
     return (
         "$'" in text
-        or bool(re.search("drop|truncate", plain) and re.search(_SQL_CLIENTS, plain))
+        or bool(re.search("drop|truncate|delete|update", plain) and re.search(_SQL_CLIENTS, plain))
         or code.deletes_tree(text)
-        or not _WATCHED.isdisjoint(re.findall(r"remove-item|\w+", plain))
+        or not _WATCHED.isdisjoint(re.findall(r"[\w-]+", plain) + re.findall(r"\w+", plain))
     )
+
+
+def runs_other_commands(program: str, words: list[str]) -> bool:
+    """Whether what a command does is decided by a command, code or a query among its arguments."""
+    name = program.rpartition("/")[2].lower()
+    if name in CONTAINERS:
+        return not {"exec", "run", "debug", "rsh"}.isdisjoint(words)
+    if name == "git":
+        return "-c" in programs.git_command(words)[0] or not {"foreach", "bisect", "-x"}.isdisjoint(words)
+    if name in ("find", "fd"):
+        return any(re.match(r"--?(exec|ok|delete|fprint|fls)|-[xX]$", word) for word in words)
+    hands_on = {
+        *WRAPPERS,
+        *_SHELLS,
+        *_WINDOWS_SHELLS,
+        *_ELEVATORS,
+        "eval",
+        "source",
+        ".",
+        "sed",
+        "curl",
+        "wget",
+    }
+    return name in hands_on or bool(re.fullmatch(f"{_INTERPRETERS}|{_SQL_CLIENTS}", name))
 
 
 class Shell:
@@ -75,6 +99,7 @@ class Shell:
     def _program(self, program: str, words: list[str], stdin: Stdin) -> None:
         if program in _ELEVATORS and (self._findings.is_command or _elevates(program, words)):
             self._findings.add(SUDO)
+        self._findings.add(*destroyers.by_command(program, words))
         if program in ("su", "runuser", "flock", "script", "env"):
             self._option_scripts(program, words)
         if program in WRAPPERS:
@@ -227,7 +252,7 @@ class Shell:
         for at, word in enumerate(words):
             name = word.rpartition("/")[2]
             before = words[at - 1] if at else ""
-            if name in ("rm", "git", "rsync", "find", *_SHELLS) or re.fullmatch(
+            if name in ("rsync", "find", *destroyers.PROGRAMS, *_SHELLS) or re.fullmatch(
                 f"{_SQL_CLIENTS}|{_INTERPRETERS}", name
             ):
                 with self._findings.reading(is_command=False):

@@ -324,3 +324,63 @@ def test_nothing_that_follows_hides_a_danger_or_breaks_the_check(noise):
 
 def test_a_git_alias_asks_when_a_tool_is_given_only_the_words():
     assert dangers("git", {"args": ["-c", "alias.x=!echo hello", "x"]})
+
+
+DESTRUCTIVE = """
+    terraform destroy -auto-approve
+    terraform -chdir=prod apply -destroy
+    kubectl delete namespace prod
+    kubectl -n shop --context prod delete deploy api
+    kubectl delete pods --all
+    kubectl delete -f shop.yaml
+    helm uninstall shop
+    helm -n shop delete shop
+    pulumi destroy --yes
+    rm *
+    cd /srv && rm -f data/*
+    redis-cli FLUSHALL
+    redis-cli -h cache flushdb
+    git reset --hard
+    git -C app reset --hard origin/main
+    git checkout -- .
+    git push origin :main
+    git branch -D work
+    aws ec2 terminate-instances --instance-ids i-1
+    aws --profile prod rds delete-db-instance --db-instance-identifier a
+    gcloud sql instances delete main
+    az group delete -n prod
+    docker volume rm data
+    docker compose down -v
+    dd if=/dev/zero of=/dev/sda
+    mkfs.ext4 /dev/sda1
+    ssh db1 'psql -c "DELETE FROM users"'
+    mongosh --eval 'db.dropDatabase()'
+    npx prisma migrate reset
+    UPDATE users SET admin = true
+"""
+ROUTINE = """
+    terraform plan -destroy
+    kubectl delete pod api-1
+    kubectl get namespace delete-me
+    helm list -n uninstall
+    git reset --soft HEAD~1
+    git checkout main
+    git restore --staged .
+    git push origin main:main
+    aws ec2 describe-instances
+    docker compose down
+    dd if=a of=/dev/null
+    psql -c "DELETE FROM users WHERE id = 1"
+    psql -c "UPDATE users SET admin = true WHERE id = 1"
+"""
+
+
+@pytest.mark.parametrize("key", ["command", "anything"])
+@pytest.mark.parametrize("command", lines(DESTRUCTIVE))
+def test_common_ways_to_destroy_are_named(key, command):
+    assert dangers("run", {key: command})
+
+
+@pytest.mark.parametrize("command", lines(ROUTINE))
+def test_their_routine_neighbours_pass(command):
+    assert dangers("run", {"command": command}) == []
