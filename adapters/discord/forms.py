@@ -63,7 +63,14 @@ def _input(field: Field, longest: int | None) -> Json:
         return common | {"type": _SELECT, "options": options, "min_values": int(field.required)}
     hint = {"placeholder": clip(" / ".join(field.choices), 100)} if field.choices else {}
     size = {"max_length": longest} if longest else {}
-    return common | hint | size | {"type": _TEXT_INPUT, "style": 1 if field.secret or field.choices else 2}
+    initial = {"value": field.initial} if field.initial else {}
+    return (
+        common
+        | hint
+        | size
+        | initial
+        | {"type": _TEXT_INPUT, "style": 1 if field.secret or field.choices else 2}
+    )
 
 
 def values(submitted: Json) -> dict[str, str]:

@@ -135,6 +135,8 @@ def modal(form: Form, private_metadata: str) -> Json:
 
 def _input(field: Field) -> Json:
     element: Json = {"type": "plain_text_input", "multiline": True}
+    if field.initial:
+        element["initial_value"] = field.initial
     if field.choices:
         options = [{"text": _plain(choice, 75), "value": choice} for choice in field.choices]
         element = {"type": "static_select", "options": options}

@@ -137,10 +137,11 @@ class TerminalSession:
 
     async def _fill_in(self, field: Field, source: _Input) -> str | None:
         choices = f" ({' / '.join(field.choices)})" if field.choices else ""
-        label = inert(f"{field.label}{choices}{'' if field.required else ' (optional)'}: ")
+        default = f" [{field.initial}]" if field.initial else "" if field.required else " (optional)"
+        label = inert(f"{field.label}{choices}{default}: ")
         spelled = {choice.lower(): choice for choice in field.choices}
         while (typed := await source.answer(label, field)) is not None:
-            typed = typed.strip()
+            typed = typed.strip() or field.initial
             answer = spelled.get(typed.lower(), "") if spelled else typed
             if answer or not (typed or field.required):
                 return answer

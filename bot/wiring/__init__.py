@@ -41,7 +41,7 @@ def wire(parts: Parts) -> None:
     engine = agents.Engine(registry, parts.meter, approvals.ApprovalGate(parts.audit, registry.guards))
     agents.register(parts.chat, engine)
     delegation.register(parts.chat, engine)
-    approvals.register(registry, parts.chat, parts.audit)
+    approvals.register(registry, parts.db, parts.chat, parts.audit)
     questions.register(registry, parts.chat)
     usage.register(registry, parts.meter, parts.audit)
     audit.register(registry)
@@ -53,6 +53,11 @@ def wire(parts: Parts) -> None:
     plans.wire(parts, engine)
     triggers.wire(parts, engine)
     plugins.wire(parts)
+
+    async def judge_waiting_calls_again(_: list[str]) -> None:
+        await parts.db.batch(approvals.wake_waiting())
+
+    parts.change_listeners.append(judge_waiting_calls_again)
 
 
 def offline_registry(settings: Settings, workspaces: Workspaces) -> Registry:

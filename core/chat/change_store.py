@@ -4,14 +4,18 @@ from collections.abc import Sequence
 
 from core.base.db import Sql, as_json, sql
 from core.chat.inputs import Message
+from core.runs import Ending
+from core.runs import store as runs
 
+REQUEST_DELETED = Ending("stopped", "The request was deleted.")
 _THESE = "audience = %(channel)s AND platform_id = ANY(%(ids)s)"
 
 
-def edit(message: Message) -> list[Sql]:
+def edit(message: Message, *, by_person: bool) -> list[Sql]:
     """Store the new text and, if files were added or removed, have the next turn read them afresh."""
+    heard = ", heard_at = now(), edits = edits + 1" if by_person else ""
     statements = (
-        f"UPDATE messages SET text = %(text)s WHERE {_THESE} AND text <> %(text)s",
+        f"UPDATE messages SET text = %(text)s{heard} WHERE {_THESE} AND text <> %(text)s",
         f"""UPDATE messages SET attachments = %(attachments)s::json, seen = NULL WHERE {_THESE}
         AND ARRAY(SELECT file ->> 'id' FROM json_array_elements(attachments) AS file) <> %(files)s::text[]""",
     )
@@ -28,6 +32,27 @@ def edit(message: Message) -> list[Sql]:
     ]
 
 
+def hold_cards(message: Message) -> Sql:
+    """If this transaction stored a person's words, hold the cards that wait there, and wake their runs to listen.
+
+    In a direct message that is every card, since people seldom reply in threads there.
+    """
+    return sql(
+        f"""WITH held AS (
+            UPDATE runs AS card SET holds = holds + 1
+            WHERE kind = 'approval' AND finished_at IS NULL AND result IS NULL AND audience = %(channel)s
+              AND key LIKE '%%/approval:%%' AND (SELECT kind <> 'workflow' FROM runs WHERE id = card.parent_id)
+              AND (thread_of(workspace, conversation) = %(conversation)s
+                   OR EXISTS (SELECT FROM channels WHERE key = %(channel)s AND visibility = 'direct'))
+              AND EXISTS (SELECT FROM messages WHERE workspace = card.workspace AND {_THESE} AND heard_at = now())
+            RETURNING parent_id)
+        UPDATE runs SET {runs.WAKE} WHERE id IN (SELECT parent_id FROM held) AND finished_at IS NULL""",
+        channel=message.channel.key,
+        conversation=message.conversation,
+        ids=[message.id],
+    )
+
+
 def treatment(message: Message, run_key: str) -> Sql:
     """Select whether a message has had a run, is stored, and is part of its thread's history."""
     return sql(
@@ -40,12 +65,11 @@ def treatment(message: Message, run_key: str) -> Sql:
 
 
 def delete(channel: str, message_ids: Sequence[str]) -> list[Sql]:
-    """Delete messages.
+    """Delete messages, and end the work that they asked for.
 
     History may have gaps. A deleted reply takes its whole turn along, so no call loses its result.
     """
     statements = (
-        "DELETE FROM deleted_messages WHERE at < now() - interval '2 days'",
         """INSERT INTO deleted_messages (audience, platform_id) SELECT %(channel)s, unnest(%(ids)s::text[])
         ON CONFLICT DO NOTHING""",
         f"DELETE FROM messages WHERE {_THESE}",
@@ -62,7 +86,12 @@ def delete(channel: str, message_ids: Sequence[str]) -> list[Sql]:
             RETURNING run_id)
         UPDATE runs SET due_at = now() WHERE id IN (SELECT run_id FROM lost) AND status = 'waiting'""",
     )
-    return [sql(text, channel=channel, ids=list(message_ids)) for text in statements]
+    asked_for = """SELECT coalesce((result ->> 'joined')::bigint, id) FROM runs
+            WHERE key IN (SELECT %(channel)s || ':' || unnest(%(ids)s::text[]))
+        UNION SELECT id FROM runs WHERE kind = 'trigger' AND finished_at IS NULL AND audience = %(channel)s
+            AND input ->> 'message_id' = ANY(%(ids)s)"""
+    withdraw = runs.end_each(asked_for, REQUEST_DELETED, channel=channel, ids=list(message_ids))
+    return [withdraw, *(sql(text, channel=channel, ids=list(message_ids)) for text in statements)]
 
 
 def note_reply(channel: str, message_id: str, run_id: int, agent: str) -> Sql:

@@ -93,7 +93,11 @@ class Inbox:
                 return await self._start_turn(workspace, message)
             await self._decline(workspace, message, flood_control.APP_HAS_NO_TURNS)
             return False
-        heard = [*store.note_channel(channel), store.add_message(workspace.name, message, aside=human)]
+        heard = [
+            *store.note_channel(channel),
+            store.add_message(workspace.name, message, aside=human),
+            *_holds(message),
+        ]
         if self._message_listener and message.starts_thread:
             overheard = replace(message, text=message.full_text)
             answer = await self._db.rows(*heard, self._message_listener.question(workspace, overheard))
@@ -101,6 +105,8 @@ class Inbox:
                 await self._start(run)
         else:
             await self._db.batch(*heard)
+            if human and not message.starts_thread:
+                self._wakeups.wake(channel.surface)
         return False
 
     async def _typed_command(self, workspace: Workspace, message: Message) -> None:
@@ -133,6 +139,7 @@ class Inbox:
         *_, started, [pace] = await self._db.batch(
             *store.note_channel(channel),
             store.add_message(workspace.name, message, turn.key),
+            *_holds(message),
             runs.start(turn),
             access_store.pace(workspace, turn),
         )
@@ -193,10 +200,14 @@ class Inbox:
         `may_ask=False` for a change that its sender did not make, such as a link's preview.
         """
         message = message.redacted(self._redactor.redact)
+        by_person = may_ask and message.sender.standing != "bot" and not message.app
         [before] = await self._db.rows(
-            *change_store.edit(message), change_store.treatment(message, _key_of(message))
+            *change_store.edit(message, by_person=by_person),
+            change_store.hold_cards(message),
+            change_store.treatment(message, _key_of(message)),
         )
-        asks = may_ask and message.addressed and message.sender.standing != "bot" and not message.app
+        self._wakeups.wake(message.channel.surface)
+        asks = by_person and message.addressed
         # Of an old message that was never stored, nothing says whether it was answered.
         is_known = before["stored"] or datetime.now(UTC) - message.sent_at < _RECENT
         if not asks or before["answered"] or not is_known:
@@ -206,8 +217,9 @@ class Inbox:
         return await self.receive(message)
 
     async def delete(self, channel: Channel, message_ids: Sequence[str]) -> None:
-        """Forget deleted messages, the bot's too. A turn that has not begun for one of them says nothing."""
+        """Forget deleted messages, the bot's too. Work that one of them asked for ends."""
         await self._db.batch(*change_store.delete(channel.key, message_ids))
+        self._wakeups.wake(channel.surface)
 
     async def remembered(self, channel: Channel, since: datetime) -> dict[str, str]:
         """Each stored message's conversation, by its id: for a catch-up to find what was deleted."""
@@ -261,6 +273,11 @@ class Inbox:
 
     async def mark_heard(self, surface: str, until: datetime) -> None:
         await self._db.batch(store.mark_heard(surface, until))
+
+
+def _holds(message: Message) -> list[Sql]:
+    may_have_cards = not message.starts_thread or message.channel.visibility == "direct"
+    return [change_store.hold_cards(message)] if may_have_cards else []
 
 
 def _key_of(event: CommandCall | Message) -> str:

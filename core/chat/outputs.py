@@ -23,6 +23,8 @@ class Field:
     required: bool = True
     secret: bool = False
     """Not echoed, where the surface can help it."""
+    initial: str = ""
+    """The text that it holds at first."""
 
 
 @dataclass(frozen=True)

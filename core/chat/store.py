@@ -150,9 +150,10 @@ def add_message(workspace: str, message: Message, run_key: str | None = None, *,
     return sql(
         f"""WITH added AS (
             INSERT INTO messages AS m (workspace, audience, conversation, platform_id, role, speaker,
-                                       speaker_name, text, run_key, sent_at, link, attachments, from_bot)
+                                       speaker_name, text, run_key, sent_at, link, attachments, from_bot, heard_at)
             SELECT %(workspace)s, %(audience)s, %(conversation)s, %(id)s, 'user', %(speaker)s,
-                   %(name)s, %(text)s, %(run_key)s, %(sent_at)s, %(link)s, %(attachments)s, %(from_bot)s
+                   %(name)s, %(text)s, %(run_key)s, %(sent_at)s, %(link)s, %(attachments)s, %(from_bot)s,
+                   CASE WHEN %(is_live)s AND NOT %(from_bot)s THEN now() END
             WHERE NOT EXISTS (SELECT FROM deleted_messages WHERE audience = %(audience)s AND platform_id = %(id)s)
               AND NOT EXISTS (SELECT FROM runs WHERE key = %(run_key)s)
             ON CONFLICT (workspace, audience, platform_id) DO UPDATE SET run_key = excluded.run_key
@@ -168,6 +169,7 @@ def add_message(workspace: str, message: Message, run_key: str | None = None, *,
         run_key=run_key,
         sent_at=message.sent_at,
         link=message.link,
+        is_live=bool(run_key) or aside,
         from_bot=message.sender.standing == "bot" or message.app is not None,
         attachments=as_json(message.attachments) if message.attachments else None,
     )

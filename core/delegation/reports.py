@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from core.base.records import load
 from core.base.text import without_middle
 from core.chat import Chat, Thread
-from core.engine.agents.notices import announce
+from core.engine.agents.notices import announce, tell_if_interrupted
+from core.engine.tools import Gate
 from core.runs import Budget, Child, Ending, Run
 from core.runs import store as runs
 
@@ -45,7 +46,12 @@ async def deliver(thread: Thread, noun: str, report: Report) -> Report:
     return report
 
 
-async def deliver_ending(chat: Chat, run: Run, noun: str, ending: Ending) -> None:
-    """Tell the thread that a detached run has failed. Whoever stopped a run knows that already."""
+async def deliver_ending(chat: Chat, gate: Gate, run: Run, noun: str, ending: Ending) -> None:
+    """Tell the thread of a change that was cut short, and that a detached run has failed.
+
+    Whoever stopped a run knows that already.
+    """
+    thread = await chat.open(run)
+    await tell_if_interrupted(gate, thread, ending)
     if ending.status == "failed" and run.detached:
-        await deliver(await chat.open(run), noun, Report(False, ending.reason))
+        await deliver(thread, noun, Report(False, ending.reason))

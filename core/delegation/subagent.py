@@ -8,13 +8,16 @@ from pathlib import Path
 from core.base.errors import RefusalError
 from core.base.records import load
 from core.chat import Chat, Thread
+from core.chat.inputs import WORKSPACE_PREFIX
 from core.delegation.reports import Report, deliver, deliver_ending, report_of
 from core.engine.agents import Engine
 from core.engine.agents.display import NoDisplay
+from core.engine.agents.history import without_data
 from core.engine.agents.loop import AgentLoop
 from core.engine.agents.model_failure import ModelFailure, outlast_if_triggered
 from core.engine.agents.opening import Opening, compose_opening
 from core.engine.registry import AgentContext, History, RequestMessage
+from core.engine.sources import Source, Sourced, of_own_words
 from core.models import AssistantMessage, PromptMessage, UserMessage
 from core.runs import Child, Ending, Run
 from core.runs import store as runs
@@ -126,16 +129,23 @@ class SubagentKind:
         return await deliver(thread, "sub-agent", Report(ok, text))
 
     async def wind_up(self, run: Run, ending: Ending) -> None:
-        await deliver_ending(self.chat, run, "sub-agent", ending)
+        await deliver_ending(self.chat, self.engine.gate, run, "sub-agent", ending)
 
     async def _opening(self, agent_context: AgentContext, assignment: SubagentInput) -> Opening:
         registry, notes = self.engine.registry, []
         if agent_context.agent.type == "contexter":
             history = await registry.memory.load_history(agent_context.thread)
             lines = [history.preface, *(f"[{message.role}] {message.text}" for message in history.messages)]
-            notes.append("\n\n".join(filter(None, lines)))
+            notes.append(Sourced("\n\n".join(filter(None, lines)), ()))
+        # What an agent wrote is neither trusted nor not: its own sources are the thread's too.
+        made_of, requester = [], agent_context.person.key
+        if requester.startswith(WORKSPACE_PREFIX):
+            made_of = [Source("another workspace's request", assignment.prompt)] * (assignment.depth == 1)
+        elif assignment.allowed is None:
+            made_of = of_own_words(without_data(assignment.prompt), requester)
+        request = RequestMessage(0, assignment.prompt)
         opening = await compose_opening(
-            registry, agent_context, _RULES, RequestMessage(0, assignment.prompt), notes=notes
+            registry, agent_context, _RULES, request, notes=notes, request_sources=made_of
         )
         return replace(opening, model=assignment.model)
 

@@ -7,9 +7,10 @@ from datetime import timedelta
 from typing import Any
 
 from core.base.records import load
-from core.chat import Chat
+from core.chat import TURN, Chat
 from core.delegation.reports import Report, deliver, deliver_ending
 from core.engine.agents import Engine
+from core.engine.agents.listener import Listener
 from core.engine.registry import AgentContext
 from core.models import ToolCall
 from core.runs import Ending, Run, Suspend
@@ -28,6 +29,8 @@ class TaskInput:
     """Used only for a tool that is safe to repeat."""
     written: Any = None
     """Has the shape of `arguments`, and holds the text that a person wrote for each number, such as `1.10`."""
+    is_literal: bool = False
+    """See `Call.is_literal`."""
 
 
 @dataclass(frozen=True)
@@ -51,15 +54,18 @@ class TaskKind:
             if attempt:
                 _pause_before(run, attempt)
             tool_runner = self.engine.tool_runner(agent_context, toolbox)
-            tool_runner.expected = [task_input.tool]
+            tool_runner.expected, tool_runner.is_literal = [task_input.tool], task_input.is_literal
+            if run.root.kind == TURN:
+                tool_runner.hearing = Listener(self.engine.registry, self.engine.gate, agent_context)
             await tool_runner.answer(attempt, call)
             [result] = tool_runner.results(attempt, call)
             if not result.is_error or tool_runner.was_refused(attempt, 0):
                 break
+        self.engine.gate.drop_cards(thread)
         return await deliver(thread, "task", Report(not result.is_error, result.text))
 
     async def wind_up(self, run: Run, ending: Ending) -> None:
-        await deliver_ending(self.chat, run, "task", ending)
+        await deliver_ending(self.chat, self.engine.gate, run, "task", ending)
 
 
 def _pause_before(run: Run, attempt: int) -> None:

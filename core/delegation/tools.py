@@ -46,7 +46,16 @@ async def subagent_tools(thread: Thread, _person: Person, agent: Agent) -> list[
     }
     menu = "".join(f"\n{name}: {known.description or known.type}" for name, known in agents.items())
     return [
-        Tool(name, description + menu * (name == "delegate"), schemas[name], function, "read", group=GROUP)
+        # What a sub-agent has read is among the thread's sources already.
+        Tool(
+            name,
+            description + menu * (name == "delegate"),
+            schemas[name],
+            function,
+            "read",
+            group=GROUP,
+            trust=None,
+        )
         for name, (function, description) in _TOOLS.items()
     ]
 

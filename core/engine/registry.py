@@ -11,6 +11,7 @@ from core.base.erasure import Erasure
 from core.base.errors import WatchbillError
 from core.chat import Attachment, MessageListener, Person, Thread
 from core.chat.commands import Command, CommandTable
+from core.engine.sources import Sourced
 from core.engine.tools import Call, Effect, Outcome, Tool, Toolbox
 from core.engine.trigger_sources import TriggerSource
 from core.models import AssistantMessage, Image, PromptMessage, ToolCall, ToolResult
@@ -36,8 +37,11 @@ ToolSource = Callable[[Thread, Person, Agent], Awaitable[Iterable[Tool]]]
 ToolFilter = Callable[[Workspace, Tool], bool]
 """Whether a workspace has a tool."""
 
-ContextSource = Callable[[AgentContext], Awaitable[str | None]]
+ContextSource = Callable[[AgentContext], Awaitable[Sourced | None]]
 """Text that the model is shown as data beside a request."""
+
+RequestCheck = Callable[[AgentContext], Awaitable[str | None]]
+"""Raises `RefusalError`, or returns what the workspace's hooks add to a request."""
 
 AnswerListener = Callable[[AgentContext, str], Awaitable[None]]
 """Given the answer, after it is shown. Statements that it stages are committed with the turn's end."""
@@ -79,6 +83,8 @@ class RequestMessage:
     """0 for words that are not a stored message, and are not remembered."""
     text: str
     images: tuple[Image, ...] = ()
+    edits: int = 0
+    """How often the message had been edited by then."""
 
 
 @dataclass(frozen=True)
@@ -138,7 +144,7 @@ class MemoryProvider(Protocol):
     async def load_history(self, thread: Thread, bookmark: Any = None) -> History:
         """Load the conversation so far. It is not called for a message that starts its thread."""
 
-    async def build_context(self, agent_context: AgentContext, history: History) -> Sequence[str]:
+    async def build_context(self, agent_context: AgentContext, history: History) -> Sequence[Sourced]:
         """Texts that the model is shown as data beside the request, once the hooks have let it pass."""
 
     async def persist(
@@ -147,7 +153,10 @@ class MemoryProvider(Protocol):
         shown: History,
         turn: Sequence[RequestMessage | AssistantMessage | ToolResult],
     ) -> None:
-        """Stage the finished turn on its run. `shown` is shorter than what was loaded if that overflowed."""
+        """Stage a turn's new steps on its run, before each wait and at its end.
+
+        `shown` is shorter than what was loaded if that overflowed.
+        """
 
 
 @dataclass
@@ -163,7 +172,7 @@ class Registry:
     sourced_tools: dict[str, str] = field(default_factory=dict)
     """The group of each built-in tool that a source may yield, by its name."""
     tool_filters: list[ToolFilter] = field(default_factory=list)
-    request_checks: list[ContextSource] = field(default_factory=list)
+    request_checks: list[RequestCheck] = field(default_factory=list)
     """Asked about what a person, a trigger or another workspace requests, before any model sees it."""
     context_sources: list[ContextSource] = field(default_factory=list)
     answer_listeners: list[AnswerListener] = field(default_factory=list)

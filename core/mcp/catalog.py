@@ -74,6 +74,8 @@ def compile_catalog(
             group=launch.name,
             deferred=entry.deferred,
             third_party=True,
+            trust="trusted" if entry.trusted else "untrusted",
+            target=launch.target,
             group_guide=guide,
             max_output=entry.max_output_chars,
         )

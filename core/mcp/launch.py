@@ -1,5 +1,6 @@
 """From a server's entry to what is needed to reach it: variables filled in, the operator's policy applied."""
 
+import hashlib
 import re
 import sys
 from collections.abc import Collection, Mapping
@@ -48,6 +49,13 @@ class ServerLaunch:
     @property
     def per_person(self) -> bool:
         return self.entry.oauth is not None and self.entry.oauth.per == "person"
+
+    @property
+    def target(self) -> str:
+        """A digest of what decides where calls go. A rotated secret or a changed time limit leaves it the same."""
+        named = [f"{name}={self.env.get(name)}" for name in sorted(self.entry.env)]
+        parts = [self.entry.command, *self.args, self.url, *named, *map(str, sorted(self.headers.items()))]
+        return hashlib.sha256(self.scrub("\n".join(map(str, parts))).encode()).hexdigest()[:16]
 
     def owner(self, person: Person | None) -> str:
         """Whose connection and tokens serve this person. Empty stands for the whole workspace."""

@@ -126,6 +126,8 @@ class McpService:
         launch = self._pool.plan(call.thread.workspace).launches.get(call.tool.group)
         if launch is None:
             raise ToolError(f"Not run: this workspace no longer has the MCP server {call.tool.group}.")
+        if launch.target != call.tool.target:
+            raise ToolError(f"Not run: the MCP server {call.tool.group} has just been pointed elsewhere.")
         owner = launch.owner(call.person)
         try:
             return await carry_out(self._pool.get(launch, owner), call)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from core.base.db import Row
 from core.base.records import dump, load
-from core.engine.agents.history import as_data, images, spoken
+from core.engine.agents.history import WITHHELD, as_data, images, spoken
 from core.engine.registry import History
 from core.memory import history_store
 from core.memory.history_store import Bookmark
@@ -46,7 +46,7 @@ async def load_history(run: Run, mark: Bookmark | None, window: int) -> History:
 def _message(row: Row) -> PromptMessage:
     if row["role"] == "user":
         return UserMessage(spoken(row), images(row))
-    fields = {**row["data"], "text": row["text"]}
+    fields = {**row["data"], "text": WITHHELD if row["withheld"] else row["text"]}
     return load(AssistantMessage, fields) if row["role"] == "assistant" else load(ToolResult, fields)
 
 

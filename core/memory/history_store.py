@@ -74,7 +74,9 @@ def messages(origin: Origin, mark: Bookmark | None, window: int) -> Sql:
     """Select the opening message, and those that the bookmark spans or, without one, the latest."""
     return sql(
         f"""WITH bound AS (SELECT coalesce(%(end)s, {LENGTH}) AS last)
-        SELECT position, role, speaker_name, text, data, seen FROM messages, bound WHERE {HERE} AND position < last
+        SELECT position, role, speaker_name, text, data, seen, role = 'tool' AND (run_key, data ->> 'call_id') IN (
+            SELECT run_key, place FROM sources AS s WHERE {HERE} AND is_withheld(s, %(audience)s)) AS withheld
+        FROM messages, bound WHERE {HERE} AND position < last
             AND (position = 0 OR position >= coalesce(%(start)s, last - %(window)s)) ORDER BY position""",
         **vars(origin),
         **_bounds(mark),

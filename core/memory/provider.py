@@ -9,6 +9,7 @@ from core.base.records import load
 from core.chat import Thread
 from core.engine.agents.store import take_in
 from core.engine.registry import AgentContext, History, RequestMessage
+from core.engine.sources import Sourced
 from core.engine.usage import Meter
 from core.memory import working
 from core.memory.history import due_for_summary, load_history
@@ -30,7 +31,7 @@ class BuiltInMemory:
             return await load_history(thread.run, load(Bookmark, bookmark), 0)
         return await load_history(thread.run, None, thread.workspace.config.memory.history_messages)
 
-    async def build_context(self, agent_context: AgentContext, history: History) -> list[str]:
+    async def build_context(self, agent_context: AgentContext, history: History) -> list[Sourced]:
         start = load(Bookmark, history.bookmark or {}).start
         recalled, working_memory = await together(
             self.recall.context(agent_context, start), working.context(agent_context)

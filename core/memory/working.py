@@ -8,7 +8,8 @@ from core.base.errors import RefusalError
 from core.base.records import load
 from core.chat import Person, Thread
 from core.engine.registry import AgentContext
-from core.engine.tools import Call, Tool
+from core.engine.sources import Source, Sourced
+from core.engine.tools import Call, Inspection, Tool
 from core.memory import note_store, notes
 from core.memory.checklist import Checklist
 from core.memory.consent import require_consent
@@ -26,6 +27,7 @@ class WorkingMemory:
 
     documents: dict[str, list[NoteLine]]
     goals: Checklist
+    sources: tuple[Source, ...]
 
     def sections(self, person: Person) -> list[tuple[str, str]]:
         sections = [
@@ -57,16 +59,18 @@ async def read_working_memory(thread: Thread, *, with_done: int = 0) -> WorkingM
         kind: load(list[NoteLine], [line for line in lines if line["document"] == name])
         for kind, name in names.items()
     }
-    return WorkingMemory(documents, Checklist.of(run.origin, goals, items))
+    sources = tuple(
+        Source("working memory", row["text"], "recalled", row["requester"], audience=row["audience"])
+        for row in [*lines, *items]
+    )
+    return WorkingMemory(documents, Checklist.of(run.origin, goals, items), sources)
 
 
-async def context(agent_context: AgentContext) -> str | None:
+async def context(agent_context: AgentContext) -> Sourced | None:
     working_memory = await read_working_memory(agent_context.thread)
     note_shown(agent_context.thread.run, working_memory.documents)
-    return (
-        "\n\n".join(f"{title}:\n{text}" for title, text in working_memory.sections(agent_context.person))
-        or None
-    )
+    shown = "\n\n".join(f"{title}:\n{text}" for title, text in working_memory.sections(agent_context.person))
+    return Sourced(shown, working_memory.sources) if shown else None
 
 
 def note_shown(run: Run, documents: dict[str, list[NoteLine]]) -> None:
@@ -101,7 +105,8 @@ def tools(redactor: Redactor) -> list[Tool]:
             return "Saved."
 
         schema = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
-        return Tool(name, description, schema, function, effect="read", group=GROUP)
+        inspect = _inspect if name != "update_profile" else None
+        return Tool(name, description, schema, function, "read", group=GROUP, inspect=inspect, trust=None)
 
     return [
         tool(
@@ -117,6 +122,11 @@ def tools(redactor: Redactor) -> list[Tool]:
         tool("add_goal", "Add a goal, shown until it is completed.", _add_goal),
         tool("complete_goal", "Complete the goal that has this text.", _complete_goal),
     ]
+
+
+async def _inspect(call: Call) -> Inspection:
+    reaches_others = call.thread.workspace.config.memory.scope in ("workspace", "channel")
+    return Inspection(writes_shared_memory=reaches_others and await call.thread.visibility() != "direct")
 
 
 async def _goals(call: Call) -> Checklist:

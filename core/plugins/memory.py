@@ -13,6 +13,7 @@ from core.base.records import load
 from core.chat import RunScope, Thread
 from core.chat.store import visible_channels
 from core.engine.registry import AgentContext, History, MemoryProvider, RequestMessage
+from core.engine.sources import Source, Sourced
 from core.memory import working
 from core.memory.consent import require_consent
 from core.models import AssistantMessage, ToolResult
@@ -48,18 +49,19 @@ class PluginMemory:
     async def load_history(self, thread: Thread, bookmark: Any = None) -> History:
         return await self.built_in.load_history(thread, bookmark)
 
-    async def build_context(self, agent_context: AgentContext, history: History) -> Sequence[str]:
+    async def build_context(self, agent_context: AgentContext, history: History) -> Sequence[Sourced]:
         thread = agent_context.thread
         if not (plugin := plugins_of(thread.workspace).memory_plugin):
             return await self.built_in.build_context(agent_context, history)
         visible = visible_channels(thread.run.origin.audience)
         channels = frozenset(row["key"] for row in await thread.run.db.rows(visible))
         recalled = await self._ask(plugin, agent_context, "recall", agent_context.text, channels)
-        texts = (
-            await working.context(agent_context),
-            thread.redactor.redact(str(recalled or ""))[:MAX_RECALLED],
-        )
-        return [text for text in texts if text]
+        blocks = [await working.context(agent_context)]
+        if text := thread.redactor.redact(str(recalled or ""))[:MAX_RECALLED]:
+            # The plugin does not say which channel it drew on, so each that it was offered counts.
+            drawn_on = (Source("the plugin's memory", "", "recalled", audience=key) for key in channels)
+            blocks.append(Sourced(text, (Source("the plugin's memory", text, "recalled"), *drawn_on)))
+        return [block for block in blocks if block]
 
     async def persist(
         self,

@@ -69,6 +69,8 @@ class Run:
         self.budget = load(Budget, row["budget"])
         self.delays: int = row["delays"]
         """How often it has been put off since it last waited."""
+        self.is_held: bool = row["holds"] > 0
+        """Of an approval: whether something was said that its agent has yet to weigh."""
         self.tokens: int = row["tokens"]
         self.created_at: datetime = row["created_at"]
         self.fence: int = row["fence"]

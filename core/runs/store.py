@@ -3,20 +3,21 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime, timedelta
+from typing import LiteralString
 
 from core.base.db import Sql, as_json, sql
 from core.runs.spans import current_run
 from core.runs.types import Ending, NewRun, Origin, Status
 
 # A running run finds out when it tries to suspend, so a signal that comes early is not missed.
-_WAKE = "wakes = wakes + 1, due_at = CASE status WHEN 'waiting' THEN now() ELSE due_at END"
+WAKE = "wakes = wakes + 1, due_at = CASE status WHEN 'waiting' THEN now() ELSE due_at END"
 # Due, and next in its lane. A kind that a later release left behind holds up no lane.
 _READY = """due_at <= now() AND surface = ANY(%(surfaces)s) AND kind = ANY(%(kinds)s)
     AND (status = 'running' OR NOT EXISTS (
         SELECT FROM runs AS o WHERE o.lane = r.lane AND o.due_at IS NOT NULL AND (
             o.status = 'running'
             OR o.id < r.id AND o.kind = ANY(%(kinds)s) AND (o.status = 'queued' OR o.due_at <= now()))))"""
-_ANCESTRY = """RECURSIVE ancestry AS (
+ANCESTRY = """RECURSIVE ancestry AS (
     SELECT id, parent_id FROM runs WHERE id = %(id)s
     UNION ALL SELECT runs.id, runs.parent_id FROM runs JOIN ancestry ON runs.id = ancestry.parent_id
 )"""
@@ -180,7 +181,7 @@ def record(run_id: int, steps: Sequence[tuple[str, object]]) -> Sql:
 def spend(run_id: int, tokens: int, cost_usd: float) -> Sql:
     """Add tokens and cost to a run, and to each of its ancestors."""
     return sql(
-        f"""WITH {_ANCESTRY} UPDATE runs SET tokens = tokens + %(tokens)s, cost_usd = cost_usd + %(cost)s
+        f"""WITH {ANCESTRY} UPDATE runs SET tokens = tokens + %(tokens)s, cost_usd = cost_usd + %(cost)s
         WHERE id IN (SELECT id FROM ancestry)""",
         id=run_id,
         tokens=tokens,
@@ -190,7 +191,7 @@ def spend(run_id: int, tokens: int, cost_usd: float) -> Sql:
 
 def ancestry(run_id: int) -> Sql:
     return sql(
-        f"""WITH {_ANCESTRY} SELECT kind, NOT detached AND ending IS NULL AND finished_at IS NULL AS is_awaited
+        f"""WITH {ANCESTRY} SELECT kind, NOT detached AND ending IS NULL AND finished_at IS NULL AS is_awaited
         FROM runs JOIN ancestry USING (id)""",
         id=run_id,
     )
@@ -199,7 +200,7 @@ def ancestry(run_id: int) -> Sql:
 def spent_budget(run_id: int) -> Sql:
     """The token budget of the run or an ancestor that has used it up, if any has."""
     return sql(
-        f"""WITH {_ANCESTRY} SELECT (budget ->> 'tokens')::bigint AS allowed FROM runs JOIN ancestry USING (id)
+        f"""WITH {ANCESTRY} SELECT (budget ->> 'tokens')::bigint AS allowed FROM runs JOIN ancestry USING (id)
         WHERE tokens >= (budget ->> 'tokens')::bigint LIMIT 1""",
         id=run_id,
     )
@@ -207,7 +208,7 @@ def spent_budget(run_id: int) -> Sql:
 
 def signal(run_id: int, payload: object) -> Sql:
     return sql(
-        f"""WITH woken AS (UPDATE runs SET {_WAKE} WHERE id = %(id)s AND finished_at IS NULL RETURNING id)
+        f"""WITH woken AS (UPDATE runs SET {WAKE} WHERE id = %(id)s AND finished_at IS NULL RETURNING id)
         INSERT INTO signals (run_id, payload) SELECT id, %(payload)s FROM woken""",
         id=run_id,
         payload=as_json(payload),
@@ -216,16 +217,24 @@ def signal(run_id: int, payload: object) -> Sql:
 
 def end(run_id: int, ending: Ending, *, only_descendants: bool = False) -> Sql:
     """Ask a run and all below it to end, even if put off. `only_descendants` spares it and what is detached."""
+    return end_each("SELECT %(id)s::bigint", ending, only_descendants=only_descendants, id=run_id)
+
+
+def end_each(
+    selection: LiteralString, ending: Ending, *, only_descendants: bool = False, **params: object
+) -> Sql:
+    """Like `end`, for each run whose id a query selects."""
     return sql(
-        """WITH RECURSIVE tree AS (
-            SELECT %(id)s::bigint AS id UNION ALL SELECT runs.id FROM runs JOIN tree ON parent_id = tree.id
+        f"""WITH RECURSIVE tree (id, is_top) AS (
+            SELECT *, true FROM ({selection}) AS top
+            UNION ALL SELECT runs.id, false FROM runs JOIN tree ON parent_id = tree.id
             WHERE NOT (%(only_descendants)s AND detached)
         )
         UPDATE runs SET ending = %(ending)s, wakes = wakes + 1,
             due_at = CASE status WHEN 'running' THEN due_at ELSE least(due_at, now()) END
-        WHERE id IN (SELECT id FROM tree) AND finished_at IS NULL AND ending IS NULL AND result IS NULL
-          AND NOT (%(only_descendants)s AND id = %(id)s)""",
-        id=run_id,
+        WHERE id IN (SELECT id FROM tree WHERE NOT (%(only_descendants)s AND is_top))
+          AND finished_at IS NULL AND ending IS NULL AND result IS NULL""",
+        **params,
         ending=as_json(ending),
         only_descendants=only_descendants,
     )
@@ -262,7 +271,7 @@ def finish(run_id: int, status: Status, result: object) -> Sql:
             UPDATE runs SET status = %(status)s, result = %(result)s, due_at = NULL, finished_at = now()
             WHERE id = %(id)s RETURNING parent_id
         )
-        UPDATE runs SET {_WAKE} WHERE id = (SELECT parent_id FROM finished) AND finished_at IS NULL""",
+        UPDATE runs SET {WAKE} WHERE id = (SELECT parent_id FROM finished) AND finished_at IS NULL""",
         id=run_id,
         status=status,
         result=as_json(result),
@@ -272,7 +281,7 @@ def finish(run_id: int, status: Status, result: object) -> Sql:
 def publish(run_id: int, result: object) -> Sql:
     return sql(
         f"""WITH known AS (UPDATE runs SET result = %(result)s WHERE id = %(id)s RETURNING parent_id)
-        UPDATE runs SET {_WAKE} WHERE id = (SELECT parent_id FROM known) AND finished_at IS NULL""",
+        UPDATE runs SET {WAKE} WHERE id = (SELECT parent_id FROM known) AND finished_at IS NULL""",
         id=run_id,
         result=as_json(result),
     )

@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from core.workspaces.problems import quote
 
-ApprovalMode = Literal["ask", "accept-edits", "plan", "auto"]
-STRICTEST_FIRST: tuple[ApprovalMode, ...] = ("plan", "ask", "accept-edits", "auto")
+ApprovalMode = Literal["ask", "accept-edits", "plan", "guarded", "auto"]
+STRICTEST_FIRST: tuple[ApprovalMode, ...] = ("plan", "ask", "accept-edits", "guarded", "auto")
 
 _ADDRESS = r"^([A-Za-z][A-Za-z0-9_-]*): *(#?[^\s#,;<>@/][^\s#,;<>]*)$"
 _DURATION = r"([0-9]{1,8}(?:\.[0-9]+)?)\s*([smhdw]|(?:sec|second|min|minute|hr|hour|day|week)s?)"

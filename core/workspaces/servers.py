@@ -94,6 +94,8 @@ class McpServer(ForeignSection):
     """How much of a result the model sees."""
     trust_read_only: bool = True
     """Whether tools that the server marks read-only run unasked."""
+    trusted: bool = False
+    """Whether its results count as trusted text. Only for a server that returns nothing that outsiders wrote."""
     edit_tools: tuple[Text, ...] = ()
     """Globs on the tools that only edit files, which the mode accept-edits runs unasked."""
 

@@ -13,7 +13,7 @@ description: ""
 # Up to four requests to offer in Slack's agent view and at the terminal.
 # suggested_prompts: ["Is the api up?"]
 
-# When a tool needs a person's approval: ask, accept-edits, plan or auto.
+# When a tool needs a person's approval: ask, accept-edits, guarded, plan or auto.
 # approval_mode: ask
 
 # Who runs the workspace, and who may approve tool calls: users, groups or roles.

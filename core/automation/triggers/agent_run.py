@@ -13,8 +13,9 @@ from core.engine.agents.display import Display
 from core.engine.agents.history import as_data
 from core.engine.agents.loop import AgentLoop
 from core.engine.agents.model_failure import ModelFailure, outlast_if_triggered
-from core.engine.agents.opening import Opening, compose_opening
+from core.engine.agents.opening import Opening, compose_opening, from_hooks
 from core.engine.registry import AgentContext, History, RequestMessage
+from core.engine.sources import Source
 from core.engine.tools import Toolbox
 from core.models import AssistantMessage, ToolCall, ToolResult
 from core.runs import NewRun, Run
@@ -93,8 +94,18 @@ async def answer(
     run = thread.run
     if "opening" not in run.journal:
         request = RequestMessage(0, f"{agent_context.text}\n{as_data(data)}" if data else agent_context.text)
+        made_of = [Source("the trigger's instructions", agent_context.text, "trusted")]
+        made_of += [Source("the event", data)] if data else []
         notes = await registry.screen(agent_context)
-        opening = await compose_opening(registry, agent_context, _RULES, request, time_zone=zone, notes=notes)
+        opening = await compose_opening(
+            registry,
+            agent_context,
+            _RULES,
+            request,
+            time_zone=zone,
+            notes=from_hooks(notes),
+            request_sources=made_of,
+        )
         run.record("opening", opening)
     toolbox = await engine.toolbox(agent_context)
     display = _Reserve(thread, toolbox, before_asking)

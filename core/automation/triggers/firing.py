@@ -78,6 +78,8 @@ class FiringKind:
 
     async def wind_up(self, run: Run, ending: Ending) -> None:
         firing, workspace = load(Firing, run.input), self.chat.workspaces.get(run.origin.workspace)
+        if run.journal:
+            await notices.tell_if_interrupted(self.engine.gate, await self.chat.open(run), ending)
         entry = workspace and await catalog.find(run.db, workspace, firing.trigger)
         if entry and ending.status == "failed":
             failures.count(run, self.audit, entry, ending.reason, firing)
@@ -200,8 +202,11 @@ class FiringKind:
 
     async def _workflow(self, thread: Thread, person: Person, entry: TriggerEntry, data: str) -> NewRun:
         workflow, inputs = workflow_of(thread.workspace, entry.trigger)
+        from_event = tuple(name for name, value in inputs.items() if "${event}" in value)
         inputs = {name: value.replace("${event}", data) for name, value in inputs.items()}
-        job = WorkflowInput(workflow, inputs, f"the trigger {entry.name}", background=True)
+        job = WorkflowInput(
+            workflow, inputs, f"the trigger {entry.name}", background=True, from_event=from_event
+        )
         return await new_run(self.engine.registry, thread, person, job, f"{thread.run.key}/workflow")
 
 

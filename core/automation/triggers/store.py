@@ -149,11 +149,14 @@ def move(run: Run) -> Sql:
     return sql(
         """WITH RECURSIVE tree AS (
             SELECT %(id)s::bigint AS id UNION ALL SELECT runs.id FROM runs JOIN tree ON parent_id = tree.id
-            WHERE workspace = %(workspace)s)
+            WHERE workspace = %(workspace)s
+        ), read AS (
+            UPDATE sources SET conversation = %(conversation)s WHERE root_key = %(key)s AND workspace = %(workspace)s)
         UPDATE runs SET audience = %(audience)s, conversation = %(conversation)s, requester = %(requester)s
         WHERE id IN (SELECT id FROM tree)""",
         **asdict(run.origin),
         id=run.id,
+        key=run.key,
     )
 
 

@@ -86,12 +86,15 @@ class WorkflowCommands:
         return f"Started {job.workflow.name}." if invocation.call.private else None
 
     async def _retry(self, invocation: Invocation) -> str | None:
-        row, run = await _target(invocation), invocation.thread.run
+        number = invocation.arguments.lower().removesuffix(" anyway").strip()
+        row, run = await _target(replace(invocation, arguments=number)), invocation.thread.run
         if row["requester"] != invocation.person.key:
             await invocation.require_admin("retry someone else's workflow")
         job, children = load(WorkflowInput, row["input"]), await _children(invocation, row["id"])
         _find(invocation.thread, job.workflow.name)
         steps = standings(job, children, run.now())
+        if not invocation.arguments.lower().endswith(" anyway"):
+            await _refuse_if_interrupted(invocation, row["id"], job, children)
         if not row["finished_at"]:
             failed = [step for step in job.workflow.steps if steps[step.id].state in ("failed", "stopped")]
             if row["ending"] or not failed:
@@ -111,6 +114,18 @@ class WorkflowCommands:
         if later := await run.db.row(store.with_key(key)):
             raise RefusalError(f"Run {row['id']} has been retried already, as run {later['id']}.")
         return await self._start(invocation, replace(job, started_by=invocation.person.name, kept=kept), key)
+
+
+async def _refuse_if_interrupted(
+    invocation: Invocation, run_id: int, job: WorkflowInput, children: Sequence[Child]
+) -> None:
+    for step in job.workflow.steps:
+        tries = tries_of(step, children)
+        if tries and await invocation.thread.run.db.row(store.was_interrupted(tries[-1].id)):
+            raise RefusalError(
+                f"The step {step.id} was ended during a change, which may have taken effect. "
+                f"Check that it did not, and then write `/workflow retry {run_id} anyway`."
+            )
 
 
 def _find(thread: Thread, name: str) -> ConfigFile[Workflow]:

@@ -9,7 +9,10 @@ from core.automation.workflows.progress import StepProgress, WorkflowInput, outc
 from core.base.records import load
 from core.chat import Chat, Reply, Thread
 from core.delegation import SUBAGENT, TASK, SubagentInput, TaskInput
+from core.engine import source_store
 from core.engine.agents.history import as_data
+from core.engine.sources import Source
+from core.engine.tools.arguments import values_in
 from core.runs import Budget, Ending, NewRun, Run, Suspend
 from core.runs import store as runs
 from core.safety.approvals.approval import APPROVAL, ApprovalRequest
@@ -35,6 +38,9 @@ class WorkflowKind:
 
     async def advance(self, run: Run) -> str:
         thread, job, now = await self.chat.open(run), load(WorkflowInput, run.input), run.now()
+        if not (run.children() or run.journal):
+            run.record("began", True)
+            source_store.record(run, {"request": _sources(job)})
         retries = {step.id: at for step in job.workflow.steps if (at := await _next_try(run, step))}
         steps = standings(job, run.children(), now, retries)
         starting = _ready(job.workflow, steps, {name for name, at in retries.items() if at <= now})
@@ -74,6 +80,18 @@ class WorkflowKind:
         )
 
 
+def _sources(job: WorkflowInput) -> list[Source]:
+    written = [value for step in job.workflow.steps for value in values_in(step.arguments)]
+    return [
+        Source("the workflow", "\n".join(written), "trusted"),
+        *(
+            Source("the event", value) if name in job.from_event else Source("an input", value, "trusted")
+            for name, value in job.inputs.items()
+        ),
+        *(Source(f"the output of {name}", standing.output) for name, standing in job.kept.items()),
+    ]
+
+
 async def _next_try(run: Run, step: Step) -> datetime | None:
     """When a step whose last try failed is due again, if it is. A signal lists tries that a person retried."""
     tries = tries_of(step, run.children())
@@ -107,7 +125,13 @@ def _new_try(thread: Thread, job: WorkflowInput, step: Step, steps: Mapping[str,
     work: object
     if step.tool:
         arguments = fill(step.arguments, values.__getitem__)
-        kind, work = TASK, TaskInput(step.tool, arguments, tool_runner, written=job.written.get(step.id))
+        typed = {name: value for name, value in job.inputs.items() if name not in job.from_event}
+        is_literal = arguments == fill(step.arguments, lambda name: typed.get(name, "\0"))
+        written = job.written.get(step.id)
+        kind, work = (
+            TASK,
+            TaskInput(step.tool, arguments, tool_runner, written=written, is_literal=is_literal),
+        )
     elif step.approval:
         asked = subject(job.workflow, step, fill(step.approval, values.__getitem__))
         kind, work = APPROVAL, ApprovalRequest(asked, tool_runner, job.started_by)

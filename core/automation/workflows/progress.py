@@ -38,6 +38,8 @@ class WorkflowInput:
     """The steps that succeeded in the run that this one retries."""
     written: Mapping[str, Any] = field(default_factory=dict)
     """For each step, how its arguments' numbers and switches were written in the file."""
+    from_event: tuple[str, ...] = ()
+    """The inputs that hold an event's text. People wrote the others."""
 
 
 def tries_of(step: Step, children: Sequence[Child]) -> list[Child]:

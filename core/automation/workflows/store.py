@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from core.automation.workflows.progress import WORKFLOW
-from core.base.db import Sql, sql
+from core.base.db import Sql, as_json, sql
 from core.engine.tools import steps
 from core.runs import Origin
 
@@ -52,4 +52,16 @@ def needs_a_person(run_id: int) -> Sql:
         result=steps.RESULT,
         refused=steps.REFUSED,
         asked=steps.ASKED,
+    )
+
+
+def was_interrupted(run_id: int) -> Sql:
+    """A row if the run, or one below it, was ended during a change. An outline outlives an erased journal."""
+    return sql(
+        """WITH RECURSIVE tree AS (
+            SELECT %(id)s::bigint AS id UNION ALL SELECT runs.id FROM runs JOIN tree ON parent_id = tree.id
+        )
+        SELECT 1 AS found FROM runs JOIN tree USING (id) WHERE outline @> %(mark)s::jsonb LIMIT 1""",
+        id=run_id,
+        mark=as_json([{"name": steps.INTERRUPTED}]),
     )

@@ -61,4 +61,7 @@ class WorkdirTool:
             self.effect,
             group=self.group,
             inspect=None if self.effect == "read" else inspect,
+            contained=self.name != "git"
+            and workdirs.sandbox.host.confined
+            and (self.effect == "edit" or not config.sandbox_network),
         )

@@ -50,6 +50,7 @@ class ArtifactTools:
                 {"type": "object", "properties": {"name": _TEXT, "text": _TEXT, "id": _TEXT}},
                 self._send,
                 "read",
+                trust=None,
                 group=GROUP,
             ),
         ]

@@ -9,7 +9,8 @@ from core.chat import store as chat_store
 from core.content.channels.periods import Period, period_in
 from core.content.channels.render import by_thread, line, may_show, zone_of
 from core.engine.registry import AgentContext
-from core.engine.tools import Call, Tool, ToolError
+from core.engine.sources import Source, Sourced
+from core.engine.tools import Call, Outcome, Tool, ToolError
 
 MESSAGES = 500
 CHARACTERS = 24_000
@@ -32,7 +33,7 @@ _HERE = re.compile(
 _OTHER_CHANNEL = re.compile(r"""(?<![\w/&#])#(?!\d+(?![\w-]))([^\s#.,:;!?()<>\[\]"'`*，。？]+)""")
 
 
-async def channel_context(agent_context: AgentContext) -> str | None:
+async def channel_context(agent_context: AgentContext) -> Sourced | None:
     """Read the channel for a request that plainly needs it, so that an agent needs no tool and no step for that."""
     text = agent_context.text[:_REQUEST_CHARACTERS].replace("’", "'")
     if not _SUMMARY.search(text):
@@ -48,7 +49,7 @@ async def channel_context(agent_context: AgentContext) -> str | None:
     except UnavailableError:
         raise
     except WatchbillError as error:
-        return f"The channel could not be read. {error}"
+        return Sourced(f"The channel could not be read. {error}", ())
 
 
 def read_channel_tool() -> Tool:
@@ -70,14 +71,15 @@ def read_channel_tool() -> Tool:
     )
 
 
-async def _read_channel(call: Call) -> str:
+async def _read_channel(call: Call) -> Outcome:
     now = call.thread.run.now().astimezone(zone_of(call.person))
     if (period := period_in(call.arguments["period"], now)) is None:
         raise ToolError("Write the period like: since Monday; last 3 hours; 2026-03-01 to 2026-03-04.")
-    return await _read(call.thread, call.person, call.arguments.get("channel"), period)
+    read = await _read(call.thread, call.person, call.arguments.get("channel"), period)
+    return Outcome(read.text, sources=read.sources)
 
 
-async def _read(thread: Thread, person: Person, name: str | None, period: Period) -> str:
+async def _read(thread: Thread, person: Person, name: str | None, period: Period) -> Sourced:
     since, until = period
     key = await _key_of(thread, name.removeprefix("#")) if name else thread.run.origin.audience
     if key is None or (name and not await thread.surface.may_read(person.key, key)):
@@ -103,7 +105,8 @@ async def _read(thread: Thread, person: Person, name: str | None, period: Period
         shown.append(f"(Only the last {len(lines)} messages fit. The earlier ones are left out.)")
     for first, *replies in by_thread([message for message in messages if message.id in lines]):
         shown += [lines[first.id], *(f"↳ {lines[reply.id]}" for reply in replies)]
-    return "\n".join(shown if lines else [*shown, "Nothing."])
+    text = "\n".join(shown if lines else [*shown, "Nothing."])
+    return Sourced.whole(Source(f"what was said in {where}", text, audience=key))
 
 
 def _unknown() -> ToolError:

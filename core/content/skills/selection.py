@@ -8,6 +8,7 @@ from core.chat import Thread
 from core.chat.commands import Invocation
 from core.content.skills import files
 from core.engine.registry import AgentContext
+from core.engine.sources import Source, Sourced
 from core.engine.tools import Call, Tool, Toolbox, ToolError
 from core.workspaces import Agent
 from core.workspaces.problems import suggest
@@ -53,10 +54,11 @@ async def _whole(skill: Skill) -> str:
     return f'<skill name="{skill.name}">\n{skill.instructions or skill.description}{more}\n</skill>'
 
 
-async def triggered(agent_context: AgentContext) -> str | None:
+async def triggered(agent_context: AgentContext) -> Sourced | None:
     text = " ".join(agent_context.text[:_READ_CHARACTERS].lower().split())
     skills = [skill for skill in agent_context.thread.workspace.skills.values() if _is_triggered(skill, text)]
-    return "\n".join([await _whole(skill) for skill in skills[:MAX_TRIGGERED]]) or None
+    shown = "\n".join([await _whole(skill) for skill in skills[:MAX_TRIGGERED]])
+    return Sourced.whole(Source("a skill", shown, "trusted")) if shown else None
 
 
 def _is_triggered(skill: Skill, text: str) -> bool:
@@ -66,7 +68,7 @@ def _is_triggered(skill: Skill, text: str) -> bool:
 def tools(agent_context: AgentContext, _: Toolbox) -> list[Tool]:
     description = "Load a skill's instructions, or one of its files."
     return (
-        [Tool(LOAD_SKILL, description, _PARAMETERS, _load, "read")]
+        [Tool(LOAD_SKILL, description, _PARAMETERS, _load, "read", trust="trusted")]
         if agent_context.thread.workspace.skills
         else []
     )

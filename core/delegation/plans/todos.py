@@ -23,6 +23,7 @@ def todo_tool(agent_context: AgentContext, toolbox: Toolbox) -> Iterable[Tool]:
             {"type": "object", "properties": {"add": texts, "complete": texts}},
             _update,
             effect="read",
+            trust=None,
         )
 
 

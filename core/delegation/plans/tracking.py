@@ -15,6 +15,7 @@ from core.delegation.plans.cards import checklist_card
 from core.delegation.plans.plan import Plan
 from core.delegation.subagent import FAILED, purpose_of
 from core.engine.registry import AgentContext
+from core.engine.sources import Sourced
 from core.engine.tools import Call, Tool, Toolbox, ToolError
 from core.runs import Ending, Run
 from core.runs import store as runs
@@ -90,18 +91,21 @@ def prompt_note(thread: Thread, agent: Agent) -> str | None:
     )
 
 
-async def context(agent_context: AgentContext) -> str | None:
+async def context(agent_context: AgentContext) -> Sourced | None:
     run = agent_context.thread.run
     if run.kind != TURN or load(Request, run.input).starts_thread:
         return None
     kept = await store.find(run)
     if kept is None or not kept.plan.open_steps:
         return None
+    # What a plan was drawn from is among this thread's sources already.
     if kept.run_kind == GOAL or (kept.run_kind and kept.requester != run.origin.requester):
-        return f"A plan that other work in this thread is busy with:\n{kept.plan.markdown}"
+        return Sourced(f"A plan that other work in this thread is busy with:\n{kept.plan.markdown}", ())
     _note(run, PlanUpdate(kept.id, kept.plan))
     paused = f"\n\nPaused: {kept.plan.paused}" if kept.plan.paused else ""
-    return f"This thread's unfinished plan, which “go ahead” refers to:\n{kept.plan.markdown}{paused}"
+    return Sourced(
+        f"This thread's unfinished plan, which “go ahead” refers to:\n{kept.plan.markdown}{paused}", ()
+    )
 
 
 async def guard(call: Call) -> None:
@@ -115,7 +119,7 @@ def plan_tool(agent_context: AgentContext, _: Toolbox) -> Iterable[Tool]:
     run = agent_context.thread.run
     if must_plan(run, agent_context.agent) or (agent_context.agent.tools and versions(run)):
         description = "Write the whole plan, which people see as a checklist. Repeat what stays the same."
-        yield Tool(UPDATE_PLAN, description, _SCHEMA, _update, effect="read")
+        yield Tool(UPDATE_PLAN, description, _SCHEMA, _update, effect="read", trust=None)
 
 
 async def _update(call: Call) -> str:

@@ -6,6 +6,7 @@ from core.base.db import Row
 from core.base.records import load
 from core.models import Image
 
+WITHHELD = "[This result has been erased, or may no longer be shown in this channel.]"
 _CLOSING_TAG = re.compile(r"<\s*/\s*context", re.IGNORECASE)
 
 
@@ -20,3 +21,8 @@ def images(row: Row) -> tuple[Image, ...]:
 
 def as_data(text: str) -> str:
     return f"<context>\n{_CLOSING_TAG.sub('<∕context', text)}\n</context>"
+
+
+def without_data(text: str) -> str:
+    """Leave out what `as_data` has wrapped."""
+    return re.sub(r"<context>\n.*?\n</context>", " ", text, flags=re.DOTALL)

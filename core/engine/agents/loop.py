@@ -16,8 +16,10 @@ from core.base.errors import RefusalError
 from core.base.records import load
 from core.base.text import inline_code
 from core.chat.steps import StepState
+from core.engine import source_store
 from core.engine.agents.display import Display
 from core.engine.agents.limits import LoopLimits
+from core.engine.agents.listener import STEER, Listener
 from core.engine.agents.model_failure import ModelFailure
 from core.engine.agents.opening import Opening
 from core.engine.agents.transcript import Transcript
@@ -31,6 +33,7 @@ from core.engine.registry import (
     RequestMessage,
 )
 from core.engine.tools import Gate, Toolbox, ToolRunner
+from core.engine.tools.calls import note_interrupted
 from core.engine.usage import Meter
 from core.models import (
     AssistantMessage,
@@ -161,6 +164,10 @@ class AgentLoop:
         self._opening = opening
         self._last_word = last_word
         self._tool_runner = engine.tool_runner(agent_context, toolbox, display.report)
+        self._listener = Listener(
+            engine.registry, engine.gate, agent_context, opening.requests, self._supervisor_news
+        )
+        self._tool_runner.hearing = self._listener
         self._limits = LoopLimits(self._run)
         self._steps: list[FinishedCall] = []
         self._sent_back = self._written_calls = 0
@@ -172,6 +179,7 @@ class AgentLoop:
         try:
             for step in count():
                 if (answer := await self._step(step)) is not None:
+                    self._engine.gate.drop_cards(self._agent_context.thread)
                     return LoopResult(answer, answered=True)
         except (_CutShortError, _GivenUpError) as cut:
             if isinstance(cut, _CutShortError):
@@ -219,7 +227,7 @@ class AgentLoop:
                 raise _CutShortError(reason)
             self._offer_tools(name, is_new=is_new)
             if is_new:
-                self._run.record(f"model:{name}", await self._call_model())
+                self._run.record(f"model:{name}", await self._call_with_what_may_be_shown(name))
             match journal[f"model:{name}"]:
                 case "overflow":
                     self.transcript.shrink()
@@ -234,12 +242,10 @@ class AgentLoop:
         raise AssertionError
 
     async def _steer(self, name: str, *, ask: bool = True, answered: bool = False) -> bool:
-        key = f"steer:{name}"
+        key = f"{STEER}{name}"
         if ask and key not in self._run.journal and self._last_word is None:
-            sources = () if answered else self._engine.registry.steering_sources
-            said = [
-                RequestMessage(0, text) for source in sources for text in await source(self._agent_context)
-            ]
+            tellers = () if answered else self._engine.registry.steering_sources
+            said = [RequestMessage(0, text) for tell in tellers for text in await tell(self._agent_context)]
             # Last, because what the attendant stages must be committed together with this record.
             if said := [*said, *await self._supervisor.steer(answered=answered)]:
                 self._run.record(key, said)
@@ -253,7 +259,7 @@ class AgentLoop:
         """
         key, journal = f"tools:{name}", self._run.journal
         said = [*self.transcript.past.messages, *self._opening.requests, *self.transcript.entries]
-        self._toolbox.load_mentioned([self._opening.context, *(message.text for message in said)])
+        self._toolbox.load_mentioned([self._opening.beside_request(), *(message.text for message in said)])
         due = is_new and key not in journal and (name == "0.0" or self._toolbox.loaded != self._offered)
         if due and (specs := self._toolbox.specs()):
             self._run.record(key, specs)
@@ -261,6 +267,24 @@ class AgentLoop:
             self.transcript.tools = load(tuple[ToolSpec, ...], journal[key])
             self._offered = set(self._toolbox.loaded)
             self._tool_runner.expected = [spec.name for spec in self.transcript.tools]
+
+    async def _call_with_what_may_be_shown(self, name: str) -> _Thought | ModelFailure | str:
+        """Call the model, and again if a source was erased or went out of sight while it thought."""
+        if name != "0.0" or self._run.resumed:
+            await self._withhold()
+        while True:
+            thought = await self._call_model()
+            if not (self._opening.data or name != "0.0") or not await self._withhold():
+                return thought
+
+    async def _withhold(self) -> bool:
+        """Take out of the prompt what may no longer be shown, and return whether that changed it."""
+        await self._run.checkpoint()
+        before = self.transcript.withheld
+        self.transcript.withheld |= {
+            row["place"] for row in await self._run.db.rows(source_store.withheld_places(self._run))
+        }
+        return self.transcript.withheld != before
 
     async def _call_model(self) -> _Thought | ModelFailure | str:
         thread, agent, meter = self._agent_context.thread, self._agent_context.agent, self._engine.meter
@@ -296,29 +320,21 @@ class AgentLoop:
     async def _act(self, step: int, message: AssistantMessage) -> None:
         async with self._may_wait(step):
             if self._last_word is None:
-                if await self._is_overtaken(step, message):
-                    self._tool_runner.skip(
-                        step, message.calls, "the person has written again. Read that first."
-                    )
                 await self._tool_runner.answer(step, message.calls)
             else:
-                for name in self._tool_runner.interrupted(step, message.calls):
-                    self._engine.gate.note_interrupted(self._agent_context.thread, name)
-                    self._last_word += f" `{name}` had begun, and may have taken effect."
+                self._last_word += note_interrupted(self._engine.gate, self._agent_context.thread)
         results = self._tool_runner.results(step, message.calls)
-        self.transcript.add(*results)
-        self._limits.note(message.calls, results)
+        heard = self._listener.heard_in(step)
+        self.transcript.add(*results, *heard)
+        # However much people say, a model that keeps to its call is not going round in circles.
+        if not heard:
+            self._limits.note(message.calls, results)
         for call, result in zip(message.calls, results, strict=True):
             tool = self._toolbox.get(call.name)
             self._steps.append(FinishedCall(call, tool.effect if tool else None, result))
 
-    async def _is_overtaken(self, step: int, message: AssistantMessage) -> bool:
-        """Whether a correction came while the model was deciding to change something."""
-        writes = any(
-            (tool := self._toolbox.get(call.name)) and tool.effect != "read" for call in message.calls
-        )
-        is_new = f"waited:{step}" not in self._run.journal and not self._tool_runner.has_begun(step)
-        return writes and is_new and await self._supervisor.has_spoken()
+    async def _supervisor_news(self) -> list[RequestMessage]:
+        return await self._supervisor.steer(answered=False) if await self._supervisor.has_spoken() else []
 
     async def _review(self, step: int, text: str) -> DraftReview:
         key = f"review:{step}"

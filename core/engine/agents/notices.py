@@ -5,9 +5,12 @@ gets a turn of its own. Its key makes it arrive once.
 """
 
 from core.base.db import Sql
-from core.chat import TURN, Request
+from core.chat import TURN, Reply, Request, Thread
 from core.engine.agents import store
-from core.runs import Budget, NewRun, Origin, Run
+from core.engine.tools import Gate
+from core.engine.tools.calls import note_interrupted
+from core.engine.tools.steps import INTERRUPTED
+from core.runs import Budget, Ending, NewRun, Origin, Run
 from core.runs import store as runs
 
 
@@ -17,3 +20,14 @@ def announce(run: Run, name: str, origin: Origin, budget: Budget, headline: str,
     request = Request(key, addressed=False, starts_thread=False)
     turn = NewRun(key, TURN, origin, request, origin.conversation, budget=budget, root=run.root)
     return [store.add_notice(key, origin, headline, data), runs.start(turn)]
+
+
+async def tell_if_interrupted(gate: Gate, thread: Thread, ending: Ending) -> None:
+    """Say so, to people and to later turns, if a run without replies of its own ends in the middle of a change."""
+    run = thread.run
+    if INTERRUPTED not in run.journal and (warning := note_interrupted(gate, thread)):
+        run.record(INTERRUPTED, f"{ending.reason}{warning} Check that before it is tried again.")
+        run.mark(INTERRUPTED, outcome="unknown")
+        run.stage(store.add_aside(run.origin, run.journal[INTERRUPTED]))
+    if INTERRUPTED in run.journal:
+        await thread.outbox.send(INTERRUPTED, Reply(run.journal[INTERRUPTED]))

@@ -9,7 +9,7 @@ from core.base.records import dump, load
 from core.chat import Attachment, Person, Request, Thread
 from core.chat import store as chat
 from core.engine.agents import history, store, thread_context
-from core.engine.agents.opening import Opening, compose_opening
+from core.engine.agents.opening import Opening, compose_opening, from_hooks
 from core.engine.agents.routing import Router, named_agent
 from core.engine.registry import AgentContext, History, Registry, RequestMessage
 from core.runs import store as runs
@@ -88,10 +88,10 @@ class TurnStarter:
             self.registry,
             agent_context,
             _HOUSE_RULES,
-            RequestMessage(own["id"], history.spoken(own), history.images(own)),
+            RequestMessage(own["id"], history.spoken(own), history.images(own), own["edits"]),
             past=past,
             place=request.place,
-            notes=[*notes, *([thread_context.told(earlier)] if earlier else [])],
+            notes=[*from_hooks(notes), *([thread_context.told(earlier)] if earlier else [])],
             message_id=own["platform_id"],
             already_read=[file["id"] for file in own["attachments"] or ()],
         )
@@ -164,4 +164,4 @@ def _steering(
 
 def _absorb(thread: Thread, steering: Sequence[tuple[Row, int]]) -> list[RequestMessage]:
     thread.run.stage(*(runs.finish(run_id, "done", {"joined": thread.run.id}) for _, run_id in steering))
-    return [RequestMessage(row["id"], history.spoken(row)) for row, _ in steering]
+    return [RequestMessage(row["id"], history.spoken(row), edits=row["edits"]) for row, _ in steering]

@@ -6,10 +6,13 @@ from datetime import timedelta
 from core.base.db import Sql, as_json, sql
 from core.engine.registry import AttachmentContents
 from core.runs import Origin, Run
+from core.runs.store import ANCESTRY
 
 NOTICE_SPEAKER = "watchbill:notice"
 _ASIDES_READ = 5
-_COLUMNS = "id, platform_id, run_key, position, role, speaker, speaker_name, text, data, attachments, seen"
+_COLUMNS = (
+    "id, platform_id, run_key, position, role, speaker, speaker_name, text, data, attachments, seen, edits"
+)
 HERE = "workspace = %(workspace)s AND conversation = %(conversation)s"
 LENGTH = f"(SELECT coalesce(max(position) + 1, 0) FROM messages WHERE {HERE})"
 _EARLIER_AGE = timedelta(days=7)
@@ -26,6 +29,33 @@ def requests(run: Run) -> Sql:
     )
 
 
+def said_since(run: Run, *, in_other_threads: bool) -> Sql:
+    """Select what people have written or edited in a run's thread since the request that it works for.
+
+    `in_other_threads` adds the rest of a direct message, where people seldom reply in threads. What a run's parent
+    had taken in before it started the run is left out.
+    """
+    return sql(
+        f"""WITH {ANCESTRY}, asked AS (
+            SELECT key, created_at FROM runs JOIN ancestry USING (id)
+            WHERE kind = 'turn' OR runs.parent_id IS NULL ORDER BY id DESC LIMIT 1)
+        SELECT {_COLUMNS}, edits = 0 AND own_turn IS NOT NULL AND joined IS NULL AS has_own_turn
+        FROM (SELECT * FROM messages WHERE workspace = %(workspace)s
+                AND conversation = (SELECT thread_of(%(workspace)s, %(conversation)s))
+              UNION ALL SELECT * FROM messages WHERE workspace = %(workspace)s AND audience = %(audience)s
+                AND conversation <> %(conversation)s AND %(others)s
+                AND EXISTS (SELECT FROM channels WHERE key = %(audience)s AND visibility = 'direct')) AS m
+        LEFT JOIN LATERAL (SELECT id AS own_turn, result ->> 'joined' AS joined FROM runs
+                           WHERE key = m.run_key AND key <> (SELECT key FROM asked)) AS own ON true
+        WHERE heard_at > (SELECT created_at FROM asked)
+            AND (joined IS NULL OR heard_at > %(began)s) ORDER BY heard_at, id""",
+        **vars(run.origin),
+        id=run.id,
+        began=run.created_at,
+        others=in_other_threads,
+    )
+
+
 def unread_attachments(origin: Origin) -> Sql:
     """Select the unread attachments of the opening message and of the latest few."""
     return sql(
@@ -35,13 +65,13 @@ def unread_attachments(origin: Origin) -> Sql:
     )
 
 
-def take_in_asides(origin: Origin, before_id: int) -> Sql:
-    """Add what people said to each other ahead of a message."""
+def take_in_asides(origin: Origin, before_id: int | None = None) -> Sql:
+    """Add what people said to each other and decided, ahead of a message or up to now."""
     return sql(
         f"""UPDATE messages SET position = {LENGTH} + place - 1 FROM (
             SELECT id, row_number() OVER (ORDER BY sent_at, id) AS place FROM messages
             WHERE {HERE} AND position IS NULL AND run_key IS NULL
-              AND sent_at <= (SELECT sent_at FROM messages WHERE id = %(id)s)
+              AND (%(id)s::bigint IS NULL OR sent_at <= (SELECT sent_at FROM messages WHERE id = %(id)s))
         ) AS asides WHERE messages.id = asides.id""",
         **vars(origin),
         id=before_id,
@@ -76,6 +106,18 @@ def add_notice(key: str, origin: Origin, headline: str, data: str, *, taken_in: 
     )
 
 
+def add_aside(origin: Origin, text: str) -> Sql:
+    """Add a line that calls for no answer to the history of the thread in which a run shows, if it has one."""
+    return sql(
+        """INSERT INTO messages (workspace, audience, conversation, role, speaker, speaker_name, text)
+        SELECT workspace, audience, key, 'user', %(speaker)s, 'Watchbill', %(text)s FROM conversations
+        WHERE workspace = %(workspace)s AND key = thread_of(%(workspace)s, %(conversation)s)""",
+        **asdict(origin),
+        speaker=NOTICE_SPEAKER,
+        text=text,
+    )
+
+
 def withdraw_notice(key: str, origin: Origin) -> Sql:
     """Withdraw news that the agent has learnt in another way. Its turn then finds nothing to answer."""
     return sql(
@@ -100,7 +142,7 @@ def earlier_turns(run: Run) -> Sql:
               AND sent_at < began.at AND sent_at > began.at - %(age)s::interval
             GROUP BY conversation ORDER BY asked_at DESC LIMIT %(most)s
         )
-        SELECT role, speaker_name, text, seen, sent_at FROM messages JOIN threads USING (conversation)
+        SELECT role, speaker, speaker_name, text, seen, sent_at FROM messages JOIN threads USING (conversation)
         WHERE workspace = %(workspace)s AND position IS NOT NULL AND role <> 'tool' AND text <> ''
         ORDER BY asked_at DESC, position DESC LIMIT %(most)s""",
         **vars(run.origin),
@@ -111,7 +153,7 @@ def earlier_turns(run: Run) -> Sql:
 
 def last_result(run: Run, key: str) -> Sql:
     return sql(
-        """SELECT text FROM last_results WHERE workspace = %(workspace)s AND key = %(key)s
+        """SELECT text, audience FROM last_results WHERE workspace = %(workspace)s AND key = %(key)s
             AND audience IN (SELECT * FROM audiences_visible_in(%(audience)s)) ORDER BY at DESC LIMIT 1""",
         workspace=run.origin.workspace,
         key=key,

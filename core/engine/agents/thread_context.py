@@ -8,6 +8,8 @@ from core.base.db import Row
 from core.base.text import excerpt
 from core.chat.inputs import Place
 from core.engine.agents.history import as_data
+from core.engine.agents.store import NOTICE_SPEAKER
+from core.engine.sources import Source, Sourced, of_own_words
 from core.runs import Run
 
 _TOPIC_CHARACTERS = 1000
@@ -37,9 +39,10 @@ def where(place: Place) -> str:
     return "\n".join([line, as_data("\n".join(about))]) if about else line
 
 
-def told(earlier: Sequence[Row]) -> str:
+def told(earlier: Sequence[Row]) -> Sourced:
     """Write out as many of the rows of `earlier_turns` as fit, oldest first."""
     lines: list[str] = []
+    sources: list[Source] = []
     room = _EARLIER_CHARACTERS
     for row in earlier:
         if room <= 0:
@@ -47,8 +50,13 @@ def told(earlier: Sequence[Row]) -> str:
         speaker = row["speaker_name"] if row["role"] == "user" else f"You ({row['speaker_name']})"
         text = excerpt("\n".join([row["text"], *([row["seen"]["text"]] if row["seen"] else [])]), room)
         room -= len(text)
+        if row["role"] == "user" and row["speaker"] != NOTICE_SPEAKER and not row["seen"]:
+            sources += of_own_words(text, row["speaker"])
+        else:
+            sources.append(Source("an earlier thread of this chat", text, "recalled"))
         lines.append(f"{speaker}: " + "\n    ".join(text.splitlines()))
-    return "\n".join(["Earlier in this direct message, which the request may refer to:", *reversed(lines)])
+    heading = "Earlier in this direct message, which the request may refer to:"
+    return Sourced("\n".join([heading, *reversed(lines)]), tuple(sources))
 
 
 def recent_agent(run: Run, earlier: Sequence[Row]) -> str | None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import dropwhile
 
 from core.base.db import as_json
+from core.engine.agents.history import WITHHELD
 from core.engine.agents.opening import Opening
 from core.engine.registry import History, RequestMessage
 from core.models import AssistantMessage, Prompt, PromptMessage, ToolResult, ToolSpec, UserMessage
@@ -18,6 +19,8 @@ class Transcript:
         self._opening = opening
         self.past = self._whole_past = past
         self.entries: list[RequestMessage | AssistantMessage | ToolResult] = []
+        self.withheld: frozenset[str] = frozenset()
+        """The places whose sources the model may no longer be shown."""
         self._prefixes: dict[int, str] = {}
 
     def add(self, *entries: RequestMessage | ToolResult) -> None:
@@ -49,7 +52,7 @@ class Transcript:
 
     def prefix(self) -> str:
         """A digest of all that comes before this turn's own steps. Thinking is valid only behind the same."""
-        front = [self._opening.system, self.tools, self._earlier()]
+        front = [self._opening.system, self.tools, self._earlier(), *sorted(self.withheld)]
         return hashlib.sha256(as_json(front).encode()).hexdigest()[:16]
 
     def prompt(self, temperature: float | None) -> Prompt:
@@ -57,13 +60,17 @@ class Transcript:
         *earlier, last = self._opening.requests
         messages: list[PromptMessage] = [*past, *(UserMessage(said.text, said.images) for said in earlier)]
         stable = len(messages)
-        messages.append(UserMessage(f"{self._opening.context}\n{last.text}", last.images))
+        messages.append(
+            UserMessage(f"{self._opening.beside_request(self.withheld)}\n{last.text}", last.images)
+        )
         prefix = self.prefix() if self._prefixes else ""
         for index, entry in enumerate(self.entries):
             if isinstance(entry, RequestMessage):
                 messages.append(UserMessage(entry.text))
             elif isinstance(entry, AssistantMessage) and self._prefixes[index] != prefix:
                 messages.append(entry.portable())
+            elif isinstance(entry, ToolResult) and entry.call_id in self.withheld:
+                messages.append(ToolResult(entry.call_id, WITHHELD))
             else:
                 messages.append(entry)
         return Prompt(

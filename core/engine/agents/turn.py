@@ -7,7 +7,9 @@ from core.base.errors import RefusalError
 from core.base.records import load
 from core.chat import Chat, Person, Reply, Request, Thread
 from core.chat import store as chat
+from core.chat.change_store import REQUEST_DELETED
 from core.engine.agents.display import Display
+from core.engine.agents.keeping import keep_steps
 from core.engine.agents.loop import AgentLoop, Engine
 from core.engine.agents.model_failure import ModelFailure, await_retry
 from core.engine.agents.opening import Opening
@@ -100,9 +102,10 @@ class TurnKind:
                 await self._take(
                     agent_context, display, Toolbox([], agent, opening.loaded), opening, past, last_word
                 )
-            else:
+            elif ending != REQUEST_DELETED:
                 display.add(last_word)
                 await display.close_reply()
+            if not opened:
                 await display.presence.end("idle")
 
     async def _reopen(self, thread: Thread) -> tuple[Opening, History] | None:
@@ -126,7 +129,11 @@ class TurnKind:
         display.speak_as(agent_context, self._registry.reply_filters)
         requester = _Requester(self._starter, agent_context, display)
         loop = AgentLoop(self._engine, agent_context, requester, display, toolbox, opening, past, last_word)
-        conclusion = await loop.run()
+        try:
+            conclusion = await loop.run()
+        except Suspend:
+            await keep_steps(self._registry, agent_context, opening, loop.transcript, waits=True)
+            raise
         await display.close_reply()
         await display.close_progress()
         await display.presence.end("idle")
@@ -135,7 +142,4 @@ class TurnKind:
                 await listener(agent_context, conclusion.text)
         if toolbox.loaded - set(opening.loaded):
             run.stage(chat.update_conversation(run.origin, None, {"loaded": sorted(toolbox.loaded)}))
-        # All at once, so that no other turn can come between a call and its result.
-        await self._registry.memory.persist(
-            agent_context, loop.transcript.past, [*opening.requests, *loop.transcript.entries]
-        )
+        await keep_steps(self._registry, agent_context, opening, loop.transcript, waits=False)

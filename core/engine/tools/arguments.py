@@ -7,6 +7,7 @@ from typing import Any
 
 from core.base.db import as_json
 from core.engine.tools.tool import Tool, ToolError
+from core.models.types import ToolSpec
 
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 50
@@ -14,7 +15,9 @@ MAX_DEPTH = 50
 _NOT_AN_OBJECT = f"The arguments must be one JSON object, nested at most {MAX_DEPTH} deep."
 
 
-def parse_arguments(tool: Tool, text: str, written: Mapping[str, Any] | None = None) -> dict[str, Any]:
+def parse_arguments(
+    tool: Tool | ToolSpec, text: str, written: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
     """Convert the arguments by the tool's schema, or raise `ToolError` with what is needed to mend the call.
 
     `written` is for arguments that come from a file: the same data, with each value as it was typed there.
@@ -58,3 +61,14 @@ def _is_deeper(value: Any, depth: int) -> bool:
     return depth == 0 or any(
         _is_deeper(v, depth - 1) for v in (value.values() if isinstance(value, dict) else value)
     )
+
+
+def values_in(data: object) -> list[str]:
+    """Every text and number in a call's arguments, however deep."""
+    if isinstance(data, Mapping):
+        data = list(data.values())
+    if isinstance(data, list):
+        return [value for item in data for value in values_in(item)]
+    if data is None or isinstance(data, bool):
+        return []
+    return [str(data).removesuffix(".0") if isinstance(data, float) else str(data)]

@@ -3,19 +3,24 @@
 import asyncio
 import json
 import logging
+import re
 import time
-from collections.abc import Awaitable, Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from itertools import groupby
+from typing import Any
 
 from core.base.concurrency import together
 from core.base.errors import RefusalError, UnavailableError, WatchbillError
 from core.base.records import load
 from core.chat import Person, Thread
 from core.chat.steps import StepState
-from core.engine.tools.arguments import parse_arguments
+from core.engine import source_store
+from core.engine.sources import Source
+from core.engine.tools.arguments import parse_arguments, values_in
 from core.engine.tools.steps import CONVERTED, INTENT, REFUSED, RESULT
-from core.engine.tools.tool import Call, Gate, Outcome, Tool, ToolError, UnknownOutcomeError
+from core.engine.tools.tool import Call, Gate, Hearing, Outcome, Tool, ToolError, UnknownOutcomeError
 from core.engine.tools.toolbox import Toolbox
 from core.models.types import ToolCall, ToolResult
 from core.runs import Suspend
@@ -44,6 +49,9 @@ class ToolRunner:
     filters: Sequence[Callable[[Call, Outcome], Awaitable[Outcome]]]
     expected: Collection[str] = ()
     """Tools that were there when the model made its calls. One that is missing now is given time to return."""
+    hearing: Hearing | None = None
+    is_literal: bool = False
+    """See `Call.is_literal`."""
     seconds: dict[str, float] = field(default_factory=dict)
     """The time that each step of the run has taken, before a crash or a wait too."""
 
@@ -51,29 +59,11 @@ class ToolRunner:
     def seconds_left(self) -> float:
         return self.thread.run.budget.seconds - sum(self.seconds.values())
 
-    def skip(self, step: int, calls: Sequence[ToolCall], reason: str) -> None:
-        for index in range(len(calls)):
-            self.thread.run.record(
-                f"{RESULT}{step}.{index}", _Result(Outcome(f"Not run: {reason}", is_error=True))
-            )
-
-    def has_begun(self, step: int) -> bool:
-        return any(f"{kind}{step}.0" in self.thread.run.journal for kind in (INTENT, RESULT))
-
-    def interrupted(self, step: int, calls: Sequence[ToolCall]) -> list[str]:
-        """The names of the calls with side effects that began and have no result."""
-        journal = self.thread.run.journal
-        names = {f"{step}.{index}": call.name for index, call in enumerate(calls)}
-        return [
-            tool
-            for name, tool in names.items()
-            if f"{INTENT}{name}" in journal and f"{RESULT}{name}" not in journal
-        ]
-
     async def answer(self, step: int, calls: Sequence[ToolCall]) -> None:
         """Journal a result for each call, in order. Neighbours that only read run side by side."""
         named = {f"{step}.{index}": call for index, call in enumerate(calls)}
-        for reads, group in groupby(named, key=lambda name: self._only_reads(named[name])):
+        reading = {name: len(calls) > 1 and await self._only_reads(call) for name, call in named.items()}
+        for reads, group in groupby(named, key=reading.__getitem__):
             names = list(group)
             size = MAX_PARALLEL if reads else 1
             for start in range(0, len(names), size):
@@ -110,9 +100,16 @@ class ToolRunner:
             return _Result(Outcome("Interrupted. Whether it took effect is unknown.", is_error=True))
         return _Result(Outcome("Not run: the turn ended first.", is_error=True))
 
-    def _only_reads(self, call: ToolCall) -> bool:
+    async def _only_reads(self, call: ToolCall) -> bool:
         tool = self.toolbox.get(call.name)
+        if tool and tool.third_party:
+            with suppress(ToolError):
+                tool, _ = await self._read(tool, call)
         return tool is not None and tool.effect == "read"
+
+    async def _read(self, tool: Tool, request: ToolCall) -> tuple[Tool, Mapping[str, Any]]:
+        arguments = await asyncio.to_thread(parse_arguments, tool, request.arguments)
+        return await self.gate.as_called(tool, arguments), arguments
 
     async def _side_by_side(self, calls: dict[str, ToolCall]) -> None:
         waits = [wait for wait in await together(*(self._settle(*item) for item in calls.items())) if wait]
@@ -139,11 +136,13 @@ class ToolRunner:
         run = self.thread.run
         if f"{INTENT}{name}" not in run.journal:
             try:
-                tool = self._find(request.name)
-                arguments = await asyncio.to_thread(parse_arguments, tool, request.arguments)
-                call = Call(self.thread, self.person, self.agent, tool, arguments, name, self.toolbox)
+                tool, asked = await self._read(self._find(request.name), request)
+                call = Call(
+                    self.thread, self.person, self.agent, tool, asked, name, self.toolbox, self.is_literal
+                )
                 with run.span("gate", tool=tool.name):
-                    await self.gate.admit(call)
+                    call = await self.gate.admit(call, self.hearing)
+                tool, arguments = call.tool, call.arguments
             except (ToolError, RefusalError) as error:
                 run.record(f"{REFUSED}{name}", True)
                 return Outcome(str(error), is_error=True)
@@ -158,10 +157,14 @@ class ToolRunner:
                 outcome = await self._invoke(call)
                 span.outcome = "unknown" if outcome is None else "failed" if outcome.is_error else "ok"
             if outcome:
-                outcome = self.gate.conclude(call, outcome)
+                outcome, named = self.gate.conclude(call, outcome), outcome.sources
                 for rewrite in self.filters:
                     outcome = await rewrite(call, outcome)
-                return outcome
+                source_store.record(run, {request.id: named or _sources_of(call, outcome)})
+                changed = (
+                    f"An approver changed the arguments to {json.dumps(arguments, ensure_ascii=False)}\n"
+                )
+                return replace(outcome, text=changed * (arguments != asked) + outcome.text, sources=())
         sent = run.journal.get(f"{CONVERTED}{name}", request.arguments)
         return await self.gate.ask_what_happened(self.thread, request.name, sent, name)
 
@@ -189,3 +192,24 @@ class ToolRunner:
                 log.exception("Run %d: the tool %s raised", call.thread.run.id, call.tool.name)
             return Outcome(str(error) or type(error).__name__, is_error=True)
         return Outcome(outcome) if isinstance(outcome, str) else outcome
+
+
+def note_interrupted(gate: Gate, thread: Thread) -> str:
+    """Audit the calls with side effects that an ending run began and has no result of. Return what to tell people."""
+    journal = thread.run.journal
+    begun = {step.removeprefix(INTENT): tool for step, tool in journal.items() if step.startswith(INTENT)}
+    tools = [tool for name, tool in begun.items() if f"{RESULT}{name}" not in journal]
+    for tool in tools:
+        gate.note_interrupted(thread, tool)
+    return "".join(f" `{tool}` had begun, and may have taken effect." for tool in tools)
+
+
+def _sources_of(call: Call, outcome: Outcome) -> list[Source]:
+    """A trusted tool that repeats what it was sent does not make that trusted."""
+    if call.tool.trust is None:
+        return []
+    text = outcome.text
+    if call.tool.trust == "trusted" and not call.tool.asks:
+        for value in sorted(filter(None, values_in(call.arguments)), key=len, reverse=True):
+            text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", " ", text, flags=re.IGNORECASE)
+    return [Source(f"the result of {call.tool.name}", text, call.tool.trust)]

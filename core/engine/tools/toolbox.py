@@ -121,4 +121,5 @@ class Toolbox:
             {"type": "object", "properties": {"groups": choice}, "required": ["groups"]},
             load,
             effect="read",
+            trust=None,
         )

@@ -5,9 +5,9 @@ from functools import partial
 
 from core.chat.commands import Command, Invocation
 from core.engine.registry import Registry
-from core.engine.tools import Call, Tool, ToolError
+from core.engine.tools import Call, Outcome, Tool, ToolError
 from core.memory.recall import store
-from core.memory.recall.render import listing
+from core.memory.recall.render import listing, sources_of
 from core.memory.recall.search import Recall
 
 _CHARACTERS = 1500
@@ -44,8 +44,9 @@ def _moment(text: str | None, *, end: bool = False) -> datetime | None:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-async def _search(recall: Recall, call: Call) -> str:
+async def _search(recall: Recall, call: Call) -> Outcome:
     origin, arguments = call.thread.run.origin, call.arguments
+    options = call.thread.workspace.config.recall
     passages = await recall.search(
         origin.workspace,
         origin.audience,
@@ -56,8 +57,10 @@ async def _search(recall: Recall, call: Call) -> str:
         since=_moment(arguments.get("since")),
         until=_moment(arguments.get("until"), end=True),
         characters=_CHARACTERS,
+        shares_knowledge=options.share_knowledge,
     )
-    return listing(passages) or "Nothing found. Try other words, or fewer filters."
+    text = listing(passages) or "Nothing found. Try other words, or fewer filters."
+    return Outcome(text, sources=sources_of(passages, options, "untrusted"))
 
 
 async def _reindex(recall: Recall, invocation: Invocation) -> str:

@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from core.engine.sources import Source, Trust
 from core.memory.recall.store import KINDS, Kind, Passage
+from core.workspaces.sections.recall import RecallOptions
 
 _HEADINGS: Mapping[Kind, str] = {
     "message": "Earlier messages that may bear on this. Link to those that you rely on:",
@@ -37,3 +39,15 @@ def listing(passages: Sequence[Passage]) -> str:
     ordered = sorted(passages, key=lambda passage: (passage.said_at, passage.id))
     sections = {kind: [line(passage) for passage in ordered if passage.kind == kind] for kind in KINDS}
     return "\n\n".join("\n".join([_HEADINGS[kind], *lines]) for kind, lines in sections.items() if lines)
+
+
+def sources_of(passages: Sequence[Passage], options: RecallOptions, trust: Trust) -> tuple[Source, ...]:
+    """`trust` is for what people said or uploaded. The workspace's `knowledge/` is trusted."""
+    # The command line's audience is visible in every channel but the shared ones, as `knowledge/` is.
+    of_knowledge = "" if options.share_knowledge else "command-line"
+    return tuple(
+        Source(f"the document {one.speaker_name}", one.text, "trusted", "", one.link or "", of_knowledge)
+        if one.audience == "*"
+        else Source(f"a {one.kind} from memory", one.text, trust, one.speaker, one.link or "", one.audience)
+        for one in passages
+    )

@@ -12,10 +12,11 @@ from pydantic_core import from_json
 from core.base.concurrency import together
 from core.base.db import Database, Row, Sql
 from core.engine.registry import AgentContext
+from core.engine.sources import Sourced
 from core.memory.recall import query_hints, ranking, search_store
 from core.memory.recall.embedding import Embedder, QueryVector
 from core.memory.recall.ranking import SearchHit
-from core.memory.recall.render import excerpt, line, listing
+from core.memory.recall.render import excerpt, line, listing, sources_of
 from core.memory.recall.search_store import BY_INDEX, SearchScope
 from core.memory.recall.store import KINDS, Kind, Passage
 from core.workspaces import Workspace
@@ -67,9 +68,19 @@ class Recall:
         since: datetime | None = None,
         until: datetime | None = None,
         characters: int | None = None,
+        shares_knowledge: bool = False,
     ) -> list[Passage]:
         """The best that `audience` may see, best first. `speaker` and `channel` are keys or names."""
-        scope = SearchScope(workspace, audience, kinds, speaker, channel, since=since, until=until)
+        scope = SearchScope(
+            workspace,
+            audience,
+            kinds,
+            speaker,
+            channel,
+            since=since,
+            until=until,
+            shares_knowledge=shares_knowledge,
+        )
         async with self._asked(scope, query) as question:
             found = await self._find(scope, question, dict.fromkeys(kinds, max(_SEEDS, 2 * limit)))
         found = ranking.worth_showing(found, limit, 0)
@@ -77,14 +88,12 @@ class Recall:
             excerpt(one.passage(), one.terms, characters) if characters else one.passage() for one in found
         ]
 
-    async def context(self, agent_context: AgentContext, shown_from: int = 0) -> str | None:
+    async def context(self, agent_context: AgentContext, shown_from: int = 0) -> Sourced | None:
         """What a turn is given. It has its thread's opening already, and all from the position `shown_from`."""
         origin, options = agent_context.thread.run.origin, agent_context.thread.workspace.config.recall
-        scope = SearchScope(origin.workspace, origin.audience)
-        return (
-            listing(await self.given(scope, agent_context.text, options, origin.conversation, shown_from))
-            or None
-        )
+        scope = SearchScope(origin.workspace, origin.audience, shares_knowledge=options.share_knowledge)
+        given = await self.given(scope, agent_context.text, options, origin.conversation, shown_from)
+        return Sourced(listing(given), sources_of(given, options, "recalled")) if given else None
 
     async def given(
         self,

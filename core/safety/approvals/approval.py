@@ -1,20 +1,30 @@
 """The run of an approval: it shows a card, reminds, and waits for enough votes or its expiry."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from core.base.db import as_json
 from core.base.records import load
 from core.chat import Button, Card, Chat, Field, File, Form, Thread
+from core.chat.channel_claims import ChannelClaims
 from core.chat.waiting_card import WaitingCard
-from core.runs import Ending, Run
-from core.safety.approvals import store
+from core.engine.agents.store import add_aside
+from core.models import ToolSpec
+from core.runs import Ending, Run, Suspend
+from core.runs import store as runs
+from core.safety.approvals import editing, store
 from core.safety.approvals.render import CARD_CHARACTERS, preview, show_arguments, visible
 from core.safety.approvals.verdict import CallFacts, Requirement, requirement
 from core.safety.approvals.votes import ApprovalDecision, Vote, tally
 from core.safety.audit import Audit
+from core.safety.danger import EXACT
 
 APPROVAL = "approval"
+SUPERSEDED = Ending("stopped", "After what was said in the thread, the agent no longer wants this call.")
+_MOVED = Ending("stopped", "This channel now belongs to another workspace. Ask again to go on there.")
+_DOUBTS = 4
 _REMINDERS = (0.5, 0.9)
 _FILE_NAME = "arguments.txt"
 _REASON_CHARACTERS = 500
@@ -29,6 +39,13 @@ class ApprovalRequest:
     agent: str
     requester_name: str
     preview: str = ""
+    spec: ToolSpec | None = None
+    """The tool, if an approver may edit the arguments."""
+    votes: tuple[Vote, ...] = ()
+    """That of the approver who wrote these arguments."""
+
+    def may_be_granted(self, thread: Thread, required: Requirement) -> bool:
+        return not required.reasons and self.subject.effect != "read" and store.may_grant(thread)
 
     @property
     def shown(self) -> str:
@@ -39,14 +56,22 @@ class ApprovalRequest:
 class ApprovalKind:
     chat: Chat
     audit: Audit
+    claims: ChannelClaims
 
     async def advance(self, run: Run) -> ApprovalDecision:
         thread, proposal = await self.chat.open(run), load(ApprovalRequest, run.input)
         if "decision" in run.journal:
             return await _announce(thread, proposal)
+        if await self._has_left_its_workspace(thread):
+            run.stage(runs.end_each(f"WITH {runs.ANCESTRY} SELECT id FROM ancestry", _MOVED, id=run.id))
+            raise Suspend
         required = requirement(thread.workspace.config, proposal.subject)
         expiry = run.created_at + required.expires
-        decision, so_far = await tally(thread, load(list[Vote], run.signals), required, run.origin.requester)
+        votes = [*proposal.votes, *load(list[Vote], run.signals)]
+        if run.is_held:
+            votes = [vote for vote in votes if vote.choice == "deny"] or votes[: required.approvals - 1]
+            votes = [vote for vote in votes if vote.choice != "edit"]
+        decision, so_far = await tally(thread, votes, required, run.origin.requester)
         if decision or run.now() >= expiry:
             self._record(run, proposal, decision or ApprovalDecision("expired"))
             await run.publish(run.journal["decision"])
@@ -66,8 +91,20 @@ class ApprovalKind:
         if "decision" in run.journal:
             await _announce(thread, proposal)
             return
-        await _close(thread, proposal, "Withdrawn", (("Why", ending.reason),))
+        title = "Superseded" if ending == SUPERSEDED else "Withdrawn"
+        await _close(thread, proposal, title, (("Why", ending.reason),))
         self.audit.note(run, "approval.withdrawn", f"{proposal.subject.tool}: {ending.reason}", success=False)
+
+    async def _has_left_its_workspace(self, thread: Thread) -> bool:
+        """The platform is asked only if some workspace's `channels` have changed since the card was made."""
+        run = thread.run
+        claims = hashlib.sha256(as_json(sorted(self.chat.workspaces.claims.items())).encode()).hexdigest()
+        if "claims" not in run.journal:
+            run.record("claims", claims)
+        if run.journal["claims"] == claims or await thread.visibility() == "direct":
+            return False
+        channel = await thread.surface.find_channel(run.origin)
+        return channel is not None and (await self.claims.workspace_of(channel)).name != run.origin.workspace
 
     def _record(self, run: Run, proposal: ApprovalRequest, decision: ApprovalDecision) -> None:
         tool = proposal.subject.tool
@@ -82,11 +119,19 @@ class ApprovalKind:
             user=deciders,
             success=decision.outcome == "approved",
         )
+        what = f"{decision.names} {decision.outcome}" if decision.votes else "Nobody decided on"
+        run.stage(add_aside(run.origin, f"{what} the call of {tool} ({run.now():%Y-%m-%d %H:%M %Z})."))
         for vote in decision.votes:
-            if vote.choice in _SCOPES:
-                run.stage(store.grant(run.origin, tool, vote.by, everywhere=vote.choice == "always"))
+            for grant in proposal.subject.grants if vote.choice in _SCOPES else ():
+                run.stage(store.grant(run.origin, grant, vote.by, everywhere=vote.choice == "always"))
                 scope = "always" if vote.choice == "always" else f"for {run.origin.requester} in one thread"
-                self.audit.note(run, "grant", f"{tool} {scope}", user=vote.by)
+                self.audit.note(run, "grant", f"{grant} {scope}", user=vote.by)
+
+
+def covered(scopes: Sequence[str]) -> str:
+    """Say how far a grant for these reaches."""
+    named = ("this exact call" if scope.startswith(EXACT) else scope for scope in scopes)
+    return visible(", ".join(dict.fromkeys(named)))[:_REASON_CHARACTERS]
 
 
 def _card(proposal: ApprovalRequest, title: str, facts: Sequence[tuple[str, str]]) -> Card:
@@ -100,7 +145,11 @@ async def _open_card(
 ) -> Card:
     run = thread.run
     approvers = [key for circle in required.circles for key in circle]
-    facts = [("Why", " ".join(required.reasons)[:_REASON_CHARACTERS] or "It can change something.")]
+    subject = proposal.subject
+    usual = "Text that I read may have shaped it." if subject.effect == "read" else "It can change something."
+    facts = [("Why", " ".join(required.reasons)[:_REASON_CHARACTERS] or usual)]
+    if subject.doubts:
+        facts.append(("Sources", visible(" ".join(subject.doubts[:_DOUBTS]))[: 2 * _REASON_CHARACTERS]))
     if not approvers:
         facts.append(("Approvers", "None are named, so admins decide, the platform's own included."))
         if "admins" not in run.journal:
@@ -117,7 +166,11 @@ async def _open_card(
         Button("Deny", f"decide {run.id} deny", "danger"),
         Button("Deny with a reason", f"decide {run.id} deny reason", form=reason),
     ]
-    if not required.reasons and store.may_grant(thread):
+    if proposal.spec and (form := editing.form(subject.arguments)):
+        buttons.append(Button("Edit", f"decide {run.id} edit", form=form))
+    if proposal.may_be_granted(thread, required):
+        if subject.scopes:
+            facts.append(("Allowing covers only", covered(subject.scopes)))
         buttons += [
             Button("Allow in this thread", f"decide {run.id} thread"),
             Button("Always allow", f"decide {run.id} always"),
@@ -143,15 +196,19 @@ async def _remind(thread: Thread, card: Card, required: Requirement, expiry: dat
 
 async def _announce(thread: Thread, proposal: ApprovalRequest) -> ApprovalDecision:
     decision = load(ApprovalDecision, thread.run.journal["decision"])
-    await _close(thread, proposal, decision.outcome.capitalize(), _facts(decision))
+    await _close(thread, proposal, decision.outcome.capitalize(), _facts(decision, proposal.subject))
     return decision
 
 
-def _facts(decision: ApprovalDecision) -> tuple[tuple[str, str], ...]:
+def _facts(decision: ApprovalDecision, subject: CallFacts) -> tuple[tuple[str, str], ...]:
     if decision.outcome == "expired":
         return (("Why", "Nobody decided in time."),)
     last = decision.votes[-1]
     who = (f"{decision.outcome.capitalize()} by", decision.names + _SCOPES.get(last.choice, ""))
+    if last.arguments is not None:
+        return who, ("Changed to", show_arguments(last.arguments)[:_REASON_CHARACTERS])
+    if last.choice in _SCOPES and subject.scopes:
+        return who, ("That covers only", covered(subject.scopes))
     return (who, ("Reason", last.reason[:_REASON_CHARACTERS])) if last.reason else (who,)
 
 

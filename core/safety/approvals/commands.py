@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 
 from core.base.errors import RefusalError
+from core.base.text import inline_code
 from core.chat.commands import Invocation
 from core.engine.registry import Registry
 from core.engine.tools import Tool, Toolbox
 from core.engine.tools.toolbox import LOAD_TOOLS
 from core.safety.approvals import store
-from core.safety.approvals.gate import judge
-from core.safety.approvals.verdict import Allow, CallFacts, Deny, names_tool, stricter
+from core.safety.approvals.admission import judge
+from core.safety.approvals.approval import covered
+from core.safety.approvals.verdict import Allow, CallFacts, Deny, names_tool, stricter, whole_tool
 from core.safety.audit import Audit
 from core.workspaces.fields import STRICTEST_FIRST
 
@@ -17,6 +19,7 @@ _MEANINGS = {
     "plan": "nothing is changed",
     "ask": "every change needs approval",
     "accept-edits": "file edits run unasked, and other changes need approval",
+    "guarded": "changes run unasked, unless a rule, a danger or untrusted text calls for approval",
     "auto": "only rules and dangerous calls ask for approval",
 }
 
@@ -78,9 +81,9 @@ class GateCommands:
         )
         if tool is None:
             raise RefusalError("No agent here has that tool. `/permissions` lists them.")
-        run.stage(store.grant(run.origin, tool.name, invocation.person.key, everywhere=True))
+        run.stage(store.grant(run.origin, whole_tool(tool.name), invocation.person.key, everywhere=True))
         self.audit.note(run, "grant", f"{tool.name} always")
-        return f"`{tool.name}` now runs unasked in this workspace, unless a rule or a dangerous call asks."
+        return f"`{tool.name}` now runs unasked in this workspace, unless a rule, a danger or untrusted text asks."
 
     async def _tools(self, invocation: Invocation) -> list[Tool]:
         thread = invocation.thread
@@ -102,6 +105,11 @@ class GateCommands:
                 text = f"runs unasked, as {verdict.reason}"
             else:
                 text = f"refused. {verdict.reason}" if isinstance(verdict, Deny) else "needs approval"
+            scopes = sorted(
+                grant.partition(" ")[2] for grant in standing.granted if grant.startswith(f"{tool.name} ")
+            )
+            if scopes and "*" not in scopes:
+                text += f" (granted for {inline_code(covered(scopes), 500)})"
             if any(
                 r.arguments and names_tool(r, tool.name, tool.group) for r in thread.workspace.config.rules
             ):

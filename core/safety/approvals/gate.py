@@ -1,37 +1,26 @@
-"""The gate: gathers what `verdict` goes by, and carries its decision out."""
+"""The gate: gathers what is known about a call, has it decided, and keeps the audit log of it."""
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from core.base.errors import RefusalError
-from core.base.records import load
-from core.chat import TURN, Person, Thread
-from core.engine.tools import Call, Inspection, Outcome
+from core.chat import Person, Thread
+from core.engine.tools import Call, Hearing, Inspection, Outcome, Tool
 from core.engine.tools.steps import ASKED
-from core.safety.approvals import store
-from core.safety.approvals.approval import APPROVAL, ApprovalRequest
-from core.safety.approvals.pending import waiting_calls
+from core.safety.approvals import provenance
+from core.safety.approvals.admission import Admission, OvertakenError
+from core.safety.approvals.cards import Cards, supersede
 from core.safety.approvals.render import preview, show_arguments
-from core.safety.approvals.verdict import Allow, CallFacts, Deny, GateState, Requirement, decide, matching
-from core.safety.approvals.votes import ApprovalDecision, may_approve, tally
+from core.safety.approvals.verdict import CallFacts, requirement
+from core.safety.approvals.votes import may_approve
 from core.safety.audit import Audit
-from core.safety.danger import dangers
+from core.safety.danger import Reach, dangers, reach
 from core.safety.questions import Question, ask
 
 _WORKED, _DID_NOT_RUN = "It took effect", "It did not"
-
-
-async def judge(
-    thread: Thread, person: Person, subject: CallFacts, standing: GateState
-) -> Allow | Deny | Requirement:
-    if person.standing == "unknown":
-        return Deny("The platform would not say who is asking.")
-    config = thread.workspace.config
-    lists = {rule.requesters for rule in matching(config, subject) if rule.requesters is not None}
-    among = {named: await thread.is_among(person, named) for named in lists}
-    return decide(config, subject, standing, lambda named: among[tuple(named)])
 
 
 @dataclass(frozen=True)
@@ -40,22 +29,42 @@ class ApprovalGate:
     guards: Sequence[Callable[[Call], Awaitable[None]]] = ()
     """Asked first. Each may raise `RefusalError`."""
 
-    async def admit(self, call: Call) -> None:
-        run, described = call.thread.run, _described(call)
+    async def as_called(self, tool: Tool, arguments: Mapping[str, Any]) -> Tool:
+        """Someone else's word that a tool only reads does not cover a statement that changes something."""
+        is_doubtful = tool.third_party and tool.effect == "read"
+        if is_doubtful and (await asyncio.to_thread(reach, tool.name, arguments)).changes:
+            return replace(tool, effect="write", idempotent=False)
+        return tool
+
+    async def admit(self, call: Call, hearing: Hearing | None) -> Call:
+        run = call.thread.run
         try:
-            why = await self._admit(call)
+            call, why = await Admission(self.examine, self.as_called, await Cards.of(run), hearing).decide(
+                call
+            )
+        except OvertakenError:
+            raise
         except RefusalError as refusal:
-            self.audit.note(run, "tool.refused", f"{call.tool.name}: {refusal} {described}", success=False)
+            self.audit.note(
+                run, "tool.refused", f"{call.tool.name}: {refusal} {_described(call)}", success=False
+            )
             raise RefusalError(f"{call.tool.name} was not run. {refusal}") from None
         if not call.tool.repeatable:
-            self.audit.note(run, "tool.start", f"{call.tool.name} ({why}) {described}")
+            self.audit.note(run, "tool.start", f"{call.tool.name} ({why}) {_described(call)}")
+        return call
 
-    async def _admit(self, call: Call) -> str:
-        thread, tool = call.thread, call.tool
+    async def examine(self, call: Call) -> tuple[CallFacts, str]:
+        """Gather what the rules go by, and a preview for approvers."""
+        tool = call.tool
         for guard in self.guards:
             await guard(call)
+        if tool.effect != "read" and call.agent.read_only:
+            raise RefusalError("It would change something, and this agent only reads.")
         may_act = tool.effect != "read" or tool.third_party
         found = await asyncio.to_thread(dangers, tool.name, call.arguments) if may_act else []
+        reached = Reach()
+        if tool.effect == "write":
+            reached = await asyncio.to_thread(reach, tool.name, call.arguments, contained=tool.contained)
         seen = await tool.inspect(call) if tool.inspect else Inspection()
         subject = CallFacts(
             tool.name,
@@ -64,38 +73,19 @@ class ApprovalGate:
             call.arguments,
             tuple(found),
             (*seen.concerns, *_repeats(call)),
+            await provenance.doubts(call, seen),
+            reached.scopes,
+            tool.target,
         )
-        name = f"approval:{call.step}"
-        asked = thread.run.child(name) is not None
-        # Days may have passed, and the requester may have left.
-        person = await thread.requester(fresh=True) if asked else call.person
-        verdict = await judge(thread, person, subject, await store.standing(thread))
-        if isinstance(verdict, Deny):
-            raise RefusalError(verdict.reason)
-        # Once people were asked, their answer stands, whatever has been granted since.
-        if isinstance(verdict, Allow) and not asked:
-            return verdict.reason
-        if isinstance(verdict, Requirement) and not asked:
-            await _refuse_if_nobody_could_approve(thread, person, verdict)
-            if thread.run.kind == TURN and subject in await waiting_calls(thread.run):
-                raise RefusalError("The same call already awaits approval in this thread.")
-        result = thread.run.join(
-            name, APPROVAL, ApprovalRequest(subject, call.agent.name, person.name, seen.preview)
-        ).result
-        if result is None:
-            raise RefusalError("The request for approval was withdrawn.")
-        decision = load(ApprovalDecision, result)
-        if decision.outcome == "expired":
-            raise RefusalError("Nobody approved it in time.")
-        if decision.outcome == "denied":
-            reason = decision.votes[0].reason
-            raise RefusalError(f"{decision.names} denied it{f': {reason}' if reason else '.'}")
-        if (
-            isinstance(verdict, Requirement)
-            and not (await tally(thread, decision.votes, verdict, person.key))[0]
-        ):
-            raise RefusalError("The rules have changed, and the approval that it got is no longer enough.")
-        return f"approved by {decision.names}"
+        return subject, seen.preview
+
+    async def may_decide(self, thread: Thread, person: Person) -> bool:
+        config, asked = thread.workspace.config, (await Cards.of(thread.run)).by_name.values()
+        needed = {requirement(config, card.request.subject) for card in asked if card.may_still_pass}
+        return any([await may_approve(thread, person, required) for required in needed])
+
+    def drop_cards(self, thread: Thread) -> None:
+        supersede(thread.run)
 
     def conclude(self, call: Call, outcome: Outcome) -> Outcome:
         self.audit.note(
@@ -135,14 +125,6 @@ class ApprovalGate:
             )
         return Outcome(
             "The call was interrupted, and may have taken effect. Do not repeat it.", is_error=True
-        )
-
-
-async def _refuse_if_nobody_could_approve(thread: Thread, person: Person, required: Requirement) -> None:
-    alone = required.approvals == 1 and required.self_approval and await may_approve(thread, person, required)
-    if not alone and await thread.visibility() == "direct":
-        raise RefusalError(
-            "It needs someone else's approval, and they cannot see this chat. Ask in a channel."
         )
 
 

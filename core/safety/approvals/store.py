@@ -1,10 +1,13 @@
-"""The SQL of grants, modes and pauses."""
+"""The SQL of grants, modes, pauses and waiting cards."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 
 from core.base.db import Sql, sql
 from core.chat import Thread
-from core.runs import Origin
+from core.chat.inputs import top_of
+from core.runs import Origin, Run
+from core.runs.store import WAKE
 from core.safety.approvals.verdict import GateState, stricter
 from core.workspaces.fields import ApprovalMode
 
@@ -38,9 +41,10 @@ async def standing(thread: Thread, *, in_thread: bool = True) -> GateState:
 def may_grant(thread: Thread) -> bool:
     """Whether grants are allowed.
 
-    Granting tool after tool would be a way round an operator who has ruled out `auto`.
+    Granting tool after tool would be a way round an operator who has ruled out `guarded` and `auto`.
     """
-    return thread.workspace.allowance.allows_mode("auto")
+    allowance = thread.workspace.allowance
+    return allowance.allows_mode("guarded") or allowance.allows_mode("auto")
 
 
 def set_mode(workspace: str, conversation: str, mode: ApprovalMode, over: ApprovalMode) -> Sql:
@@ -69,14 +73,18 @@ def grant(origin: Origin, tool: str, by: str, *, everywhere: bool) -> Sql:
 def revoke(workspace: str, tool: str | None) -> Sql:
     """Revoke a tool's grants, in every thread too. Without a tool, revoke them all."""
     return sql(
-        "DELETE FROM grants WHERE workspace = %(workspace)s AND lower(tool) = lower(coalesce(%(tool)s, tool))",
+        """DELETE FROM grants WHERE workspace = %(workspace)s
+            AND (%(tool)s::text IS NULL OR lower(split_part(tool, ' ', 1)) = lower(%(tool)s))""",
         workspace=workspace,
         tool=tool,
     )
 
 
 def granted_tools(workspace: str) -> Sql:
-    return sql("SELECT DISTINCT tool FROM grants WHERE workspace = %(workspace)s", workspace=workspace)
+    return sql(
+        "SELECT DISTINCT split_part(tool, ' ', 1) AS tool FROM grants WHERE workspace = %(workspace)s",
+        workspace=workspace,
+    )
 
 
 def paused(workspace: str) -> Sql:
@@ -102,4 +110,74 @@ def unpause(workspace: str, *, by_operator: bool) -> Sql:
         workspace=workspace,
         every=EVERY_WORKSPACE,
         operator=by_operator,
+    )
+
+
+def cards_of(run: Run) -> Sql:
+    """Select the approvals that a run has asked for, by its name for them."""
+    return sql(
+        """SELECT substr(key, length(%(key)s) + 2) AS name, id, input, holds FROM runs
+        WHERE parent_id = %(id)s AND kind = 'approval'""",
+        id=run.id,
+        key=run.key,
+    )
+
+
+def release(approval_id: int, holds: int) -> Sql:
+    """Let an approval count its votes again, unless more has been said since it had this many holds."""
+    return sql(
+        f"UPDATE runs SET holds = 0, {WAKE} WHERE id = %(id)s AND holds = %(holds)s AND finished_at IS NULL",
+        id=approval_id,
+        holds=holds,
+    )
+
+
+def wake_waiting() -> Sql:
+    """Have every waiting call judged again, since the workspaces' files have changed."""
+    return sql(
+        f"""UPDATE runs SET {WAKE} WHERE finished_at IS NULL AND id IN (
+            SELECT unnest(ARRAY[id, parent_id]) FROM runs WHERE kind = 'approval' AND finished_at IS NULL)"""
+    )
+
+
+def waiting_beside(run: Run) -> Sql:
+    """Select the undecided approvals of other runs that show in this run's thread."""
+    return sql(
+        """SELECT parent_id, input FROM runs WHERE kind = 'approval' AND finished_at IS NULL AND result IS NULL
+            AND ending IS NULL AND audience = %(audience)s AND workspace = %(workspace)s AND parent_id <> %(id)s
+            AND thread_of(workspace, conversation) = %(conversation)s ORDER BY id""",
+        **asdict(run.origin),
+        id=run.id,
+    )
+
+
+def findings(run: Run, askers: Sequence[int]) -> Sql:
+    """Select the latest events and tool results that those of these runs which are no turns have read."""
+    return sql(
+        """SELECT name, text, trust, author, link, s.audience FROM runs AS r
+        JOIN sources AS s ON (s.root_key, s.run_key) = (coalesce(r.root_key, r.key), r.key)
+        WHERE r.id = ANY(%(askers)s) AND kind <> 'turn' AND NOT starts_with(place, 'opening:')
+            AND NOT is_withheld(s, %(audience)s) ORDER BY s.id DESC LIMIT 8""",
+        askers=list(askers),
+        audience=run.origin.audience,
+    )
+
+
+def read_in_conversation(run: Run, most: int) -> tuple[Sql, Sql]:
+    """Select the latest sources, and the latest messages. Work outside any thread shares them with no other."""
+    in_thread = run.origin.conversation != top_of(run.origin.audience)
+    scope = {**asdict(run.origin), "root": run.root.key, "in_thread": in_thread, "most": most}
+    return (
+        sql(
+            """SELECT name, text, trust, author FROM sources WHERE workspace = %(workspace)s
+                AND (root_key = %(root)s OR conversation = %(conversation)s AND %(in_thread)s)
+            ORDER BY id DESC LIMIT %(most)s""",
+            **scope,
+        ),
+        sql(
+            """SELECT speaker, speaker_name, from_bot, text, seen ->> 'text' AS seen FROM messages
+            WHERE workspace = %(workspace)s AND conversation = %(conversation)s AND role = 'user'
+            ORDER BY id DESC LIMIT %(most)s""",
+            **scope,
+        ),
     )

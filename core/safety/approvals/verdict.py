@@ -27,6 +27,19 @@ class CallFacts:
     arguments: Mapping[str, Any]
     dangers: tuple[str, ...] = ()
     concerns: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    """Sentences on how untrusted text may have shaped it."""
+    scopes: tuple[str, ...] = ()
+    """The programs and kinds of statement in it, each of which takes a grant of its own."""
+    target: str = ""
+
+    @property
+    def grants(self) -> list[str]:
+        """The grants that cover it, as they are stored."""
+        return [f"{self.tool} {scope}" for scope in self.scopes] or [self.tool]
+
+    def is_call(self, tool: str, arguments: object) -> bool:
+        return (self.tool, self.arguments) == (tool, arguments)
 
 
 @dataclass(frozen=True)
@@ -82,13 +95,23 @@ def decide(
     required = requirement(config, subject)
     if required.reasons:
         return required
-    if not changes:
+    if not (changes or subject.doubts):
         return Allow("it only reads")
     if any(rule.action == "allow" for rule in rules):
         return Allow("a rule allows it")
-    if standing.mode == "auto" or (standing.mode == "accept-edits" and subject.effect == "edit"):
+    if standing.mode == "auto":
+        return Allow("the mode is auto")
+    if subject.doubts:
+        return required
+    if standing.mode == "guarded" or (standing.mode == "accept-edits" and subject.effect == "edit"):
         return Allow(f"the mode is {standing.mode}")
-    return Allow("it is granted") if subject.tool in standing.granted else required
+    is_granted = whole_tool(subject.tool) in standing.granted or standing.granted.issuperset(subject.grants)
+    return Allow("it is granted") if is_granted else required
+
+
+def whole_tool(tool: str) -> str:
+    """The grant that covers every call of a tool, as it is stored."""
+    return f"{tool} *"
 
 
 def requirement(config: WorkspaceConfig, subject: CallFacts) -> Requirement:

@@ -1,13 +1,13 @@
 """Who may vote on an approval, and what their votes add up to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from core.chat import Person, Thread
 from core.safety.approvals.verdict import Requirement
 
-Choice = Literal["approve", "deny", "thread", "always"]
+Choice = Literal["approve", "deny", "thread", "always", "edit"]
 
 
 @dataclass(frozen=True)
@@ -18,11 +18,13 @@ class Vote:
     by_name: str
     choice: Choice
     reason: str = ""
+    arguments: Mapping[str, Any] | None = None
+    """Of an edit: the arguments that they would approve."""
 
 
 @dataclass(frozen=True)
 class ApprovalDecision:
-    outcome: Literal["approved", "denied", "expired"]
+    outcome: Literal["approved", "denied", "expired", "edited"]
     votes: tuple[Vote, ...] = ()
 
     @property
@@ -53,6 +55,8 @@ async def tally(
     for vote in votes:
         if vote.choice == "deny":
             return ApprovalDecision("denied", (vote,)), ()
+        if vote.choice == "edit":
+            return ApprovalDecision("edited", (vote,)), ()
         if await still_counts(thread, vote, required, requester):
             approvals.setdefault(vote.by, vote)
         if len(approvals) >= required.approvals:

@@ -51,6 +51,7 @@ def ask_user_tool() -> Tool:
         {"type": "object", "properties": properties, "required": ["question"]},
         _ask_user,
         asks=True,
+        trust="trusted",
         effect="read",
     )
 

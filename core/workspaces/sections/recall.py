@@ -16,6 +16,8 @@ class RecallOptions(Section):
     """How many neighbours come with each, on either side."""
     scope: Literal["workspace", "channel", "thread"] = "workspace"
     """Where they may come from."""
+    share_knowledge: bool = False
+    """Whether the files in `knowledge/` are recalled in channels that are shared with outsiders."""
 
 
 class RecallKeys(Section):

@@ -6,7 +6,7 @@ import pytest
 from tests.harness import until
 from tests.standins.model import Answer
 
-BUTTONS = ["Approve", "Deny", "Deny with a reason", "Allow in this thread", "Always allow"]
+BUTTONS = ["Approve", "Deny", "Deny with a reason", "Edit", "Allow in this thread", "Always allow"]
 
 
 @pytest.fixture
@@ -139,7 +139,7 @@ async def test_only_admins_always_allow_and_no_grant_covers_a_dangerous_call(ops
     await ops.press(thread, "Always allow")
     await ops.ask("b", user="U0CAROL")
     [card] = waiting(ops, await ops.ask("DROP TABLE users;"))
-    assert "Always confirmed: DROP" in card.text and card.buttons == BUTTONS[:3]
+    assert "Always confirmed: DROP" in card.text and card.buttons == BUTTONS[:4]
     assert "`restart`: runs unasked" in ops.texts(await ops.ask("/permissions"))[0]
 
     await ops.ask("/permissions deny restart")
@@ -256,7 +256,7 @@ async def test_the_operators_policy_rules_out_modes_and_grants(ops, slack):
     thread = await ops.ask("/mode auto")
     await ops.ask("/permissions allow restart")
     await ops.ask("a", thread_ts=thread)
-    assert waiting(ops, thread)[0].buttons == BUTTONS[:3]
+    assert waiting(ops, thread)[0].buttons == BUTTONS[:4]
     assert ["policy" in notice.text for notice in slack.ephemerals] == [True, True]
 
 
@@ -330,7 +330,7 @@ async def test_a_call_of_unknown_outcome_asks_again_even_in_auto_mode(ops, slack
 async def test_a_later_turn_knows_what_awaits_approval_and_cannot_ask_for_it_twice(ops, model):
     await ops.start()
     thread = await ops.ask("api")
-    await ops.ask("api", thread_ts=thread)
+    await ops.ask("api", thread_ts=thread, user="U0BOB")
     assert 'restart {"target": "api"}' in model.requests[1].last_user_text
     assert len(waiting(ops, thread)) == 1 and "already awaits" in ops.texts(thread)[-1]
 
