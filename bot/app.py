@@ -12,6 +12,7 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import psycopg
 from aiohttp import web
 
 from adapters.connection import PlatformConnection, Surfaces
@@ -27,7 +28,7 @@ from bot.wiring.parts import Parts
 from bot.workspaces import open_workspaces
 from core.base.concurrency import Background, together
 from core.base.db import Database, DatabaseDownError
-from core.base.db.store import PING
+from core.base.db.store import WRITE_PROBE
 from core.base.errors import WatchbillError
 from core.chat import Chat, Inbox, Surface
 from core.engine.registry import Registry
@@ -259,7 +260,9 @@ class App:
 async def _database_fault(db: Database) -> str | None:
     try:
         async with asyncio.timeout(_READY_SECONDS):
-            await db.rows(PING)
+            await db.batch(WRITE_PROBE)
     except (DatabaseDownError, TimeoutError):
-        return "PostgreSQL does not answer"
+        return "PostgreSQL does not answer, or has no room to write"
+    except psycopg.Error as error:
+        return f"PostgreSQL cannot write ({type(error).__name__})"
     return None

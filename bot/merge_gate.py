@@ -4,6 +4,7 @@ import asyncio
 import json
 import signal
 from collections.abc import Awaitable, Sequence
+from contextlib import chdir
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,6 +17,7 @@ from core.coding.review.findings import Verdict
 from core.coding.review.fix_plan import PlannedFix
 from core.coding.review.merge_agent import UNTESTED
 from core.coding.review.query import Query
+from core.coding.sandbox import Sandbox
 
 T = TypeVar("T")
 
@@ -55,6 +57,16 @@ def _warn(text: str) -> None:
     click.echo(f"Warning: {text}", err=True)
 
 
+def _sandbox() -> Sandbox:
+    from bot.settings import load_settings
+    from bot.wiring.sandbox import build_sandbox
+
+    # Away from the checkout, whose `.env` is the branch's to write.
+    with chdir("/"):
+        settings = load_settings()
+    return build_sandbox(settings)
+
+
 async def _mend(
     query: Query, verdict: Verdict, planned_fixes: Sequence[PlannedFix], folder: Path
 ) -> tuple[Verdict, GateConfig, str]:
@@ -64,8 +76,13 @@ async def _mend(
             _warn(f"Nothing was fixed, as git finds no repository at {folder}. Name one with --repo.")
         return verdict, GateConfig(), folder.name
     config = await local.config_of(repository, query.diff)
+    if verdict.of("Critical"):
+        # The fixes' tests would run the code that was found dangerous.
+        return verdict, config, repository.root.name
     try:
-        verdict = await local.mend_checkout(repository, query, verdict.findings, planned_fixes, config.test)
+        verdict = await local.mend_checkout(
+            _sandbox(), repository, query, verdict.findings, planned_fixes, config.test
+        )
     except (WatchbillError, OSError) as error:
         _warn(f"Nothing was fixed. {error}")
     return verdict, config, repository.root.name

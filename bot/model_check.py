@@ -7,6 +7,7 @@ from dataclasses import replace
 from bot.services import open_models
 from bot.settings import Settings
 from core.base.findings import Finding
+from core.engine.usage.meter import Meter
 from core.models import ModelClient, ModelError, ModelOptions, Prompt, ToolResult, ToolSpec, UserMessage
 from core.workspaces import Workspaces
 
@@ -24,7 +25,14 @@ async def check_models(settings: Settings, workspaces: Workspaces, *, with_tool:
         named.setdefault(settings.fallback_model, ModelOptions(model=settings.fallback_model))
     checks = [("", _answer), *([(", tool call", _call_tool)] if with_tool else [])]
     async with open_models(settings, list(named)) as (models, default):
-        return await asyncio.gather(
+        meter = Meter(models, default)
+        void = [
+            Finding(f"Budget of {workspace.name}", "fail", reason)
+            for workspace in workspaces
+            for options in (meter.model(workspace, "agent"), *(o for _, o in workspace.config.models if o))
+            if (reason := meter.voids_budget(workspace, options))
+        ]
+        return list(dict.fromkeys(void)) + await asyncio.gather(
             *(
                 _try(f"Model {options.model}{what}", check, models, options)
                 for options in ({default.model: default} | named).values()

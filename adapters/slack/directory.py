@@ -33,6 +33,7 @@ class Directory:
         self._people: LRUCache[str, tuple[Person, float]] = LRUCache(50_000)
         self._channels: LRUCache[str, tuple[Channel, float]] = LRUCache(50_000)
         self._team_of_person: LRUCache[str, str | None] = LRUCache(50_000)
+        self._workspaces_of_person: LRUCache[str, list[str]] = LRUCache(50_000)
         self._teams: TTLCache[str, list[str]] = TTLCache(1, _STALE.total_seconds())
         self._locks = KeyedLocks()
 
@@ -106,6 +107,8 @@ class Directory:
             person = replace(person, platform_admin=bool(user.get("is_admin") or user.get("is_owner")))
         self._people[user["id"]] = person, time.monotonic()
         self._team_of_person[user["id"]] = user.get("team_id")
+        joined = user.get("enterprise_user", {}).get("teams") or [user.get("team_id", us["team_id"])]
+        self._workspaces_of_person[user["id"]] = sorted(joined, key=lambda team: team != us["team_id"])
 
     def admins(self) -> list[str]:
         return [person.key for person, _ in self._people.values() if person.platform_admin]
@@ -136,10 +139,13 @@ class Directory:
     async def may_read(self, user_id: str, channel_id: str) -> bool:
         """Whether the user may read the channel.
 
-        A full member may open any public channel. Anyone else must be in it.
+        A full member may open any public channel of their workspace. Anyone else must be in it.
         """
         person, channel = await self.person(user_id), await self.channel(channel_id)
-        if person.standing == "member" and channel.visibility == "public":
+        is_of_its_workspace = not self._is_grid or channel.realm in map(
+            keys.key, self._workspaces_of_person.get(user_id, ())
+        )
+        if person.standing == "member" and channel.visibility == "public" and is_of_its_workspace:
             return True
         try:
             members = self._api.pages("conversations.members", "members", most=50, channel=channel_id)
@@ -150,10 +156,12 @@ class Directory:
 
     async def channel(self, channel_id: str, kind: str | None = None, shared: bool | None = None) -> Channel:
         """Look up a channel. `kind` and `shared` come from an event, and are newer than anything remembered."""
-        if kind != "im" and _is_stale(self._channels.get(channel_id)):
+        if (kind != "im" or self._is_grid) and _is_stale(self._channels.get(channel_id)):
             with suppress(WatchbillError, TimeoutError):
                 async with asyncio.timeout(_HASTY_SECONDS):
                     answer = await self._api.call("conversations.info", wait=False, channel=channel_id)
+                    if self._is_grid and (partner := answer["channel"].get("user")):
+                        await self.person_without_waiting(partner)
                 self._remember_channel(answer["channel"])
         channel, looked_up = self._channels.get(channel_id) or (
             self._unknown_channel(channel_id),
@@ -189,7 +197,7 @@ class Directory:
         return [self._remember_channel(info) async for info in found]
 
     def _unknown_channel(self, channel_id: str) -> Channel:
-        realm = keys.key(self._api.identity["team_id"])
+        realm = keys.key(channel_id if self._is_grid else self._api.identity["team_id"])
         visibility: Visibility | None = "direct" if channel_id.startswith("D") else None
         return Channel(keys.key(channel_id), keys.SURFACE, realm, datetime.now(UTC), visibility=visibility)
 
@@ -207,8 +215,26 @@ class Directory:
         channel = replace(
             self._unknown_channel(info["id"]), name=info.get("name", ""), visibility=visibility, topic=topic
         )
-        self._channels[info["id"]] = channel, time.monotonic()
+        looked_up = time.monotonic()
+        if self._is_grid and (team := self._team_of_channel(info)):
+            channel = replace(channel, realm=keys.key(team))
+        elif self._is_grid and visibility == "direct":
+            looked_up = -float("inf")
+        self._channels[info["id"]] = channel, looked_up
         return channel
+
+    @property
+    def _is_grid(self) -> bool:
+        """On Enterprise Grid, a public channel is public only to its own workspace."""
+        return bool(self._api.identity.get("enterprise_id"))
+
+    def _team_of_channel(self, info: Json) -> str | None:
+        """The workspace that all who read a channel belong to, if there is one."""
+        if info.get("is_im"):
+            return next(iter(self._workspaces_of_person.get(info.get("user", ""), ())), None)
+        if info.get("is_mpim") or info.get("is_org_shared") or len(info.get("shared_team_ids", ())) > 1:
+            return None
+        return str(info.get("context_team_id") or self._api.identity["team_id"])
 
 
 def _is_stale(entry: tuple[object, float] | None) -> bool:

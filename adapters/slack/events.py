@@ -16,7 +16,7 @@ from adapters.slack.directory import Directory
 from adapters.slack.history import THREAD_AGE
 from adapters.slack.messages import is_speech, to_message
 from adapters.slack.missed import read_missed
-from core.base.concurrency import KeyedLocks
+from core.base.concurrency import KeyedLocks, together
 from core.base.errors import UnavailableError
 from core.chat import Channel, CommandCall, Inbox, Message, Visibility
 
@@ -54,6 +54,16 @@ class Events:
                     await self._on_messages_opened(event, body["event_id"])
                 case "agent_session_stopped":
                     await self._on_stop(event, body["event_id"])
+                case "channel_shared":
+                    await self._note_shared(event["channel"])
+                case "channel_unshared":
+                    self._directory.forget_channel(event["channel"])
+                    await self._inbox.note_channel(await self._directory.channel(event["channel"]))
+                case "channel_id_changed":
+                    old, new = event["old_channel_id"], event["new_channel_id"]
+                    await self._inbox.note_new_key(keys.key(old), keys.key(new))
+                    # Slack gives a channel another id only in order to share it.
+                    await together(self._note_shared(old), self._note_shared(new))
                 case "subteam_members_changed":
                     await self._inbox.note_group_change(keys.key(event["subteam_id"]))
                 case "subteam_updated":
@@ -87,6 +97,9 @@ class Events:
                 await self._edit(subject, channel, may_ask=subject.get("edited") != edited_before)
             else:
                 await self._hear(event, channel)
+
+    async def _note_shared(self, channel_id: str) -> None:
+        await self._inbox.note_channel(await self._directory.channel(channel_id, shared=True))
 
     async def _on_messages_opened(self, event: Json, event_id: str) -> None:
         if self._api.may("assistant:write"):
@@ -131,8 +144,9 @@ class Events:
         )
 
     async def _replay(self, since: datetime) -> None:
-        failure = None
-        for channel in await self._directory.joined_channels():
+        failure, joined = None, await self._directory.joined_channels()
+        await self._note_audiences(joined)
+        for channel in joined:
             try:
                 await self._replay_channel(channel, since)
             except RefusedError as error:
@@ -141,6 +155,14 @@ class Events:
                 failure = error
         if failure:
             raise failure
+
+    async def _note_audiences(self, joined: list[Channel]) -> None:
+        """Store who can see each channel now. One that the bot has left and can no longer find is private."""
+        await self._inbox.note_channel(*joined)
+        left = set(await self._inbox.public_channels(keys.SURFACE)) - {channel.key for channel in joined}
+        for channel_id in map(keys.slack_id, left):
+            found = await self._directory.fresh_channel(channel_id)
+            await self._inbox.note_channel(found or await self._directory.channel(channel_id, "group"))
 
     async def _replay_channel(self, channel: Channel, since: datetime) -> None:
         # Asked first, so that a message which arrives meanwhile does not look deleted.

@@ -77,7 +77,7 @@ def _leftovers(shown):
 
 
 def _effects(shown, record):
-    ran = [arguments["change"] for arguments in record.effects]
+    ran = record.calls
     by_question = Counter(CALL.match(call)[1] for call in ran)
     for question, count in by_question.items():
         if count > 1:

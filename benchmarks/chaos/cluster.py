@@ -85,7 +85,7 @@ async def cluster(folder, platforms, **settings):
             settings |= (await enter(platform.standin)).env
         install = Install(folder, None, await enter(ModelStandIn()), **settings)
         tools = await enter(RemoteStandIn())
-        install.agent("ops", tools=["ops"])
+        install.agent("ops", tools=["ops", "subagents"])
         server = {"type": "http", "url": tools.url, "deferred": False}
         install.write("default/.mcp.json", json.dumps({"mcpServers": {"ops": server}}))
         stack.callback(lambda: [process.signal(signal.SIGKILL) for process in install.processes])

@@ -31,6 +31,11 @@ class Record:
     """How many effects there had been when an approver first pressed Approve, by call."""
     counts: Counter = field(default_factory=Counter)
 
+    @property
+    def calls(self):
+        """The calls that ran for conversations, in order."""
+        return [arguments["change"] for arguments in self.effects if CALL.match(arguments["change"])]
+
 
 class People:
     def __init__(self, conversation, platform, mind, record):
@@ -83,7 +88,7 @@ class People:
         record = self._record
         while label in card.source.buttons:
             if label == "Approve" and person in APPROVERS:
-                record.approved.setdefault(CALL.search(card.text)[0], len(record.effects))
+                record.approved.setdefault(CALL.search(card.text)[0], len(record.calls))
             record.counts[f"presses of “{label}”"] += 1
             if await self._platform.press(card, label, person):
                 return

@@ -5,9 +5,11 @@ import random
 import time
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 
 from benchmarks.chaos.checks import Violation, violations
 from benchmarks.chaos.cluster import cluster
+from benchmarks.chaos.episodes import TOKEN, Episodes, is_of_episode
 from benchmarks.chaos.faults import LEASE_SECONDS, Faults, switch_off_fencing
 from benchmarks.chaos.people import People, Record
 from benchmarks.chaos.platforms import open_platforms
@@ -15,6 +17,7 @@ from benchmarks.chaos.script import APPROVERS, CHANNELS, PEOPLE, Mind
 from core.base.concurrency import cancel
 
 CONVERSATIONS_PER_FAULT = 10
+CONVERSATIONS_PER_EPISODE = 8
 _PER_SECOND = 7
 _MOST_OPEN = 150
 # Open conversations are given up when none has ended for this long.
@@ -44,23 +47,30 @@ class Report:
 
 async def run(folder, conversations, options):
     platforms = open_platforms(CHANNELS, PEOPLE, options.limits)
-    async with cluster(folder, platforms, WATCHBILL_LEASE_SECONDS=str(LEASE_SECONDS)) as running:
+    async with cluster(
+        folder, platforms, WATCHBILL_LEASE_SECONDS=str(LEASE_SECONDS), STORM_TOKEN=TOKEN
+    ) as running:
         approvers = [platform.address(person) for platform in platforms.values() for person in APPROVERS]
-        running.install.workspace(approvers=approvers)
-        mind, record = Mind(), Record(running.tools.arguments)
+        episodes = Episodes(running, len(conversations) // CONVERSATIONS_PER_EPISODE)
+        running.install.workspace(approvers=approvers, triggers={"storm": episodes.trigger})
+        mind, record = Mind(episodes), Record(running.tools.arguments)
         running.model.respond = mind.respond
         await running.start(gateway=2, worker=3)
         if not options.fenced:
             await switch_off_fencing(running)
         began = time.monotonic()
         talks = [People(each, platforms[each.platform], mind, record).talk for each in conversations]
+        for number in episodes.kinds:
+            talks.insert(number * (CONVERSATIONS_PER_EPISODE + 1), partial(episodes.play, number))
         struck = await _play(talks, Faults(running, mind).kinds, options)
         seconds = time.monotonic() - began
         await running.stop()
     shown = [message for platform in platforms.values() for message in platform.everything()]
+    shown = [message for message in shown if not is_of_episode(str(message.place[0]))]
     refused = [*running.model.refusals, *(call for each in platforms.values() for call in each.refused())]
     counts = {
         "conversations": len(conversations),
+        "episodes": len(episodes.kinds),
         "messages from people": len(record.asked),
         "messages from the bot": len(shown),
         "model requests": len(running.model.requests),
@@ -75,7 +85,7 @@ async def run(folder, conversations, options):
         "processes started": len(running.install.processes),
         "seconds": round(seconds),
     }
-    found = violations(shown, mind.answers, record)
+    found = [*violations(shown, mind.answers, record), *episodes.violations()]
     found += [Violation("malformed request", call) for call in refused]
     found += [Violation("process crashed", crash) for crash in running.crashes]
     return Report(struck, counts, found)

@@ -55,7 +55,8 @@ def wording(question, form):
 
 
 class Mind:
-    def __init__(self):
+    def __init__(self, episodes=None):
+        self._episodes = episodes
         self.answers = defaultdict(list)
         """Every answer that was begun, by question, as words."""
         self.mishaps = deque()
@@ -63,7 +64,8 @@ class Mind:
         self._requests = itertools.count()
 
     def respond(self, request):
-        answer = self._answer(request, next(self._requests))
+        answer = self._episodes and self._episodes.answer(request)
+        answer = answer or self._answer(request, next(self._requests))
         return self.mishaps.popleft()(request, answer) if self.mishaps else answer
 
     def _answer(self, request, number):

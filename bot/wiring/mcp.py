@@ -1,13 +1,19 @@
 """Joins MCP."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from bot.secret_key import secret_keys
 from bot.settings import variables
 from bot.wiring.parts import Parts
 from core.base.findings import Finding
+from core.content.skills.selection import LOAD_SKILL
+from core.delegation import background
+from core.engine.registry import Registry
 from core.mcp import McpService, ServerStatus
+from core.plugins.workspace_plugins import plugins_of
+from core.safety.approvals.idle_rules import KnownTool, idle_rules
+from core.workspaces import Workspace
 
 
 def _finding(workspace: str, status: ServerStatus) -> Finding:
@@ -21,6 +27,22 @@ def _finding(workspace: str, status: ServerStatus) -> Finding:
     dropped = "".join(f" {name} is left out: {why}" for name, why in status.dropped.items())
     text = f"{len(status.tools)} tools.{dropped}" if status.state == "connected" else "It is turned off."
     return Finding(subject, "warn" if dropped else "ok", text)
+
+
+def _known_tools(
+    registry: Registry, workspace: Workspace, statuses: Sequence[ServerStatus]
+) -> list[KnownTool]:
+    described = [*registry.tools, *(tool for status in statuses for tool in status.tools)]
+    return [
+        *(KnownTool(tool.name, tool.group, tool.parameters.get("properties", ())) for tool in described),
+        *(KnownTool(name, group) for name, group in registry.sourced_tools.items()),
+        *(KnownTool(name) for name in (LOAD_SKILL, background.TOOL)),
+        *(
+            KnownTool(name, tool.group)
+            for plugin in plugins_of(workspace).loaded.values()
+            for name, tool in plugin.code.tools.items()
+        ),
+    ]
 
 
 def wire(parts: Parts) -> None:
@@ -42,12 +64,17 @@ def wire(parts: Parts) -> None:
             yield
 
     async def examine() -> list[Finding]:
+        findings: list[Finding] = []
         async with mcp:
-            return [
-                _finding(workspace.name, status)
-                for workspace in parts.chat.workspaces
-                for status in await mcp.statuses(workspace)
-            ]
+            for workspace in parts.chat.workspaces:
+                statuses = await mcp.statuses(workspace)
+                findings += (_finding(workspace.name, status) for status in statuses)
+                if all(status.state == "connected" for status in statuses):
+                    findings += idle_rules(workspace, _known_tools(parts.registry, workspace, statuses))
+                elif workspace.config.rules:
+                    why = "They are not checked for misspelt tools while an MCP server is not connected."
+                    findings.append(Finding(f"Rules of {workspace.name}", "warn", why))
+        return findings
 
     parts.examiners.append(examine)
     mcp.register(parts.registry)

@@ -14,6 +14,7 @@ from core.memory.nightly import NIGHTLY, NightlyKind
 from core.memory.provider import BuiltInMemory
 from core.memory.resume import Resume
 from core.memory.summaries import SUMMARY, SummaryKind
+from core.memory.sweep import SWEEP, SweepKind
 from core.runs import Scheduler
 
 
@@ -35,6 +36,7 @@ def wire(parts: Parts) -> None:
     registry.add_run_kind(SUMMARY, SummaryKind(workspaces, parts.meter))
     registry.add_run_kind(DREAM, DreamKind(parts.chat, parts.meter, parts.audit.redactor))
     registry.add_run_kind(FORGET, ForgetKind(registry.erasers, parts.audit))
+    registry.add_run_kind(SWEEP, SweepKind(registry.exchange_erasers))
     registry.schedule_sources.append(nightly.schedules)
 
     @asynccontextmanager

@@ -13,6 +13,8 @@ class Erasure:
     before: datetime
     conversation: str | None = None
     person: str | None = None
+    exchanges: tuple[str, ...] = ()
+    """For memory that a plugin keeps: only these turns of the conversation, by their runs' keys."""
 
     @property
     def subject(self) -> str:

@@ -40,9 +40,19 @@ class ChannelClaims:
         return (
             claims.get(channel.key)
             or claims.get(named)
+            or await self._by_former_key(channel)
             or await self._by_name(channel, named)
             or next((claims[key] for key in channel.within if key in claims), None)
         )
+
+    async def _by_former_key(self, channel: Channel) -> str | None:
+        claims = self._workspaces.claims
+        if not claims or channel.visibility in ("public", "direct"):
+            return None
+        if not (former := await self._db.row(store.former_key(channel.key))):
+            return None
+        pins = await store.pins(self._db)
+        return next((claims[each] for each in claims if former["claim"] in (each, pins.get(each))), None)
 
     async def _by_name(self, channel: Channel, key: str) -> str | None:
         if channel.visibility == "direct":

@@ -238,8 +238,17 @@ class Inbox:
         """Suggest whole argument strings that complete `typed`."""
         return self._commands.suggest(await self._claims.workspace_of(channel), command, typed)
 
-    async def note_channel(self, channel: Channel) -> None:
-        await self._db.batch(*store.note_channel(channel))
+    async def note_channel(self, *channels: Channel) -> None:
+        for channel in channels:
+            await self._db.batch(*store.note_channel(channel))
+
+    async def note_new_key(self, old: str, new: str) -> None:
+        """Have claims and triggers follow a channel to which the platform has given another id."""
+        await self._db.batch(store.pin(old, new))
+
+    async def public_channels(self, surface: str) -> list[str]:
+        """The keys of the channels that are stored as public, and in which the bot has worked."""
+        return [row["key"] for row in await self._db.rows(store.public_channels(surface))]
 
     async def note_group_change(self, group: str) -> None:
         """Make every process ask the platform again before it relies on a user group's members."""

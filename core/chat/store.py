@@ -12,6 +12,10 @@ from core.runs import Origin
 _HERE = "workspace = %(workspace)s AND key = %(conversation)s"
 
 
+# A channel without a name has not been looked up, and an import knows no more of a realm than its platform.
+_KNOWS_REALM = "(visibility = 'direct' OR %(name)s::text IS NOT NULL AND %(realm)s NOT LIKE '%%:')"
+
+
 def note_channel(channel: Channel) -> tuple[Sql, Sql]:
     """Store a channel. It takes two statements, as an upsert would lock the row for every message."""
     params = vars(channel)
@@ -24,12 +28,12 @@ def note_channel(channel: Channel) -> tuple[Sql, Sql]:
             **params,
         ),
         sql(
-            """UPDATE channels SET name = coalesce(%(name)s, name), seen_at = %(seen_at)s,
+            f"""UPDATE channels SET name = coalesce(%(name)s, name), seen_at = %(seen_at)s,
                 visibility = coalesce(%(visibility)s, visibility),
-                realm = CASE WHEN visibility = 'direct' THEN %(realm)s ELSE realm END
+                realm = CASE WHEN {_KNOWS_REALM} THEN %(realm)s ELSE realm END
             WHERE key = %(key)s AND seen_at <= %(seen_at)s
               AND (name IS DISTINCT FROM coalesce(%(name)s, name) OR visibility <> %(visibility)s
-                   OR (visibility = 'direct' AND realm <> %(realm)s))""",
+                   OR ({_KNOWS_REALM} AND realm <> %(realm)s))""",
             **params,
         ),
     )
@@ -37,6 +41,28 @@ def note_channel(channel: Channel) -> tuple[Sql, Sql]:
 
 def visibility(channel: str) -> Sql:
     return sql("SELECT visibility FROM channels WHERE key = %(key)s", key=channel)
+
+
+def public_channels(surface: str) -> Sql:
+    return sql(
+        """SELECT key FROM channels WHERE visibility = 'public' AND starts_with(key, %(surface)s || ':')
+        AND key IN (SELECT audience FROM conversations)""",
+        surface=surface,
+    )
+
+
+def former_key(channel: str) -> Sql:
+    """Select the key that a channel had before the platform gave it another id."""
+    return sql(
+        "SELECT claim FROM channel_pins WHERE channel = %(channel)s AND strpos(claim, ':#') = 0",
+        channel=channel,
+    )
+
+
+def pinned(pins: Mapping[str, str], address: str) -> str:
+    """The key that a channel's name, or its former key, stands for now."""
+    key = pins.get(address, address)
+    return pins.get(key, key)
 
 
 def pin(claim: str, channel: str) -> Sql:

@@ -189,6 +189,8 @@ class Registry:
     guards: list[Callable[[Call], Awaitable[None]]] = field(default_factory=list)
     """Asked by the gate before anything else. Each may raise `RefusalError`."""
     erasers: list[Eraser] = field(default_factory=list)
+    exchange_erasers: list[Eraser] = field(default_factory=list)
+    """Told of the turns that drew on an erased message."""
     schedule_sources: list[ScheduleSource] = field(default_factory=list)
     trigger_sources: list[Callable[[Workspace], Awaitable[Iterable[TriggerSource[Any]]]]] = field(
         default_factory=list

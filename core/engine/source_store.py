@@ -15,10 +15,10 @@ def record(run: Run, by_place: Mapping[str, Sequence[Source]]) -> None:
         run.stage(
             sql(
                 """INSERT INTO sources (workspace, conversation, requester, run_key, root_key,
-                                        place, name, text, trust, author, link, audience)
+                                        place, name, text, trust, author, link, audience, said_in)
                 SELECT %(workspace)s, %(conversation)s, %(requester)s, %(key)s, %(root)s, * FROM unnest(
                     %(places)s::text[], %(names)s::text[], %(texts)b::text[], %(trusts)s::text[],
-                    %(authors)s::text[], %(links)s::text[], %(audiences)s::text[])""",
+                    %(authors)s::text[], %(links)s::text[], %(audiences)s::text[], %(said_ins)s::text[])""",
                 **vars(run.origin),
                 **{f"{column}s": [row[column] for row in placed] for column in placed[0]},
                 key=run.key,

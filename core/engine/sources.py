@@ -7,6 +7,10 @@ from typing import Literal
 Trust = Literal["trusted", "recalled", "untrusted"]
 """`recalled` is untrusted text that memory added by itself. It counts against a call only if the call draws on it."""
 
+WORKING_MEMORY = "working memory"
+ANYWHERE = "*"
+"""`said_in`, for text that may come from any conversation."""
+
 _QUOTED = re.compile(r"^[ \t]*(?:>>> ((?s:.*))|>(.*))", re.MULTILINE)
 
 
@@ -21,6 +25,8 @@ class Source:
     link: str = ""
     audience: str = ""
     """The channel that it comes from. A model is shown it only for as long as that channel is visible."""
+    said_in: str = ""
+    """The conversation, or the id of the fact, that memory took it from. Erasure follows this."""
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,11 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
+from core.runs.store import TRIGGERED
 from core.workspaces import Workspace
 
 SettingsT = TypeVar("SettingsT", bound=BaseModel)
-FIRING = "trigger"
+FIRING = TRIGGERED
 """The kind of run in which a trigger's work begins."""
 """Begins the key of each firing, and so of all the work that it starts."""
 MAX_EVENTS = 1000

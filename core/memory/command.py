@@ -69,7 +69,12 @@ class MemoryCommand:
     async def _search(self, invocation: Invocation) -> str:
         origin = invocation.thread.run.origin
         found = await self.recall.search(
-            origin.workspace, origin.audience, invocation.arguments, limit=_FOUND, characters=300
+            origin.workspace,
+            origin.audience,
+            invocation.arguments,
+            limit=_FOUND,
+            characters=300,
+            shares_knowledge=invocation.thread.workspace.config.recall.share_knowledge,
         )
         lines = [
             f"- {f'**{one.source}** ' * (one.kind == 'fact')}{plain(one.text)} "

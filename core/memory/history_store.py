@@ -70,12 +70,15 @@ def _bounds(mark: Bookmark | None) -> dict[str, int | None]:
     return asdict(mark) if mark else dict.fromkeys(asdict(Bookmark()))
 
 
+_WITHHELD = f"""role = 'tool' AND (run_key, data ->> 'call_id') IN (
+    SELECT run_key, place FROM sources AS s WHERE {HERE} AND is_withheld(s, %(audience)s))"""
+
+
 def messages(origin: Origin, mark: Bookmark | None, window: int) -> Sql:
     """Select the opening message, and those that the bookmark spans or, without one, the latest."""
     return sql(
         f"""WITH bound AS (SELECT coalesce(%(end)s, {LENGTH}) AS last)
-        SELECT position, role, speaker_name, text, data, seen, role = 'tool' AND (run_key, data ->> 'call_id') IN (
-            SELECT run_key, place FROM sources AS s WHERE {HERE} AND is_withheld(s, %(audience)s)) AS withheld
+        SELECT position, role, speaker_name, text, data, seen, {_WITHHELD} AS withheld
         FROM messages, bound WHERE {HERE} AND position < last
             AND (position = 0 OR position >= coalesce(%(start)s, last - %(window)s)) ORDER BY position""",
         **vars(origin),
@@ -97,7 +100,8 @@ def summary(origin: Origin, mark: Bookmark | None = None) -> Sql:
 def unsummarised(origin: Origin, until: int) -> Sql:
     """Select the next messages to summarise. Results go with their call, so it may read past `until`."""
     return sql(
-        f"""SELECT {SOURCE}, position, speaker_name, role, text, data, seen FROM messages WHERE {HERE}
+        f"""SELECT {SOURCE}, position, speaker_name, role, data, seen,
+            CASE WHEN {_WITHHELD} THEN '' ELSE text END AS text FROM messages WHERE {HERE}
             AND position >= (SELECT coalesce(max(until), 0) FROM summaries WHERE {HERE})
             AND position < (SELECT coalesce(min(position), %(until)s) FROM messages
                             WHERE {HERE} AND position >= %(until)s AND role <> 'tool')

@@ -20,7 +20,7 @@ class NoteLine:
 
 def lines(run: Run, documents: Sequence[str]) -> Sql:
     return sql(
-        """SELECT document, id, place, text, audience, requester FROM note_lines
+        """SELECT document, id, place, text, audience, conversation, requester FROM note_lines
         WHERE workspace = %(workspace)s AND document = ANY(%(documents)s)
             AND audience IN (SELECT * FROM audiences_visible_in(%(audience)s)) AND %(audience)s <> ALL(struck_in)
         ORDER BY place, created_at""",
@@ -61,9 +61,9 @@ def drop_lines(run: Run, lines: Sequence[NoteLine]) -> tuple[Sql, Sql]:
 
 def items(origin: Origin, name: str, with_done: int) -> Sql:
     return sql(
-        f"""SELECT id, text, audience, requester, false AS done FROM checklist_items
+        f"""SELECT id, text, audience, conversation, requester, false AS done FROM checklist_items
         WHERE {_VISIBLE} AND done_at IS NULL
-        UNION ALL (SELECT id, text, audience, requester, true FROM checklist_items
+        UNION ALL (SELECT id, text, audience, conversation, requester, true FROM checklist_items
                    WHERE {_VISIBLE} AND done_at IS NOT NULL
                    ORDER BY done_at DESC LIMIT %(with_done)s) ORDER BY id""",
         **vars(origin),

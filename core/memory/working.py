@@ -8,7 +8,7 @@ from core.base.errors import RefusalError
 from core.base.records import load
 from core.chat import Person, Thread
 from core.engine.registry import AgentContext
-from core.engine.sources import Source, Sourced
+from core.engine.sources import WORKING_MEMORY, Source, Sourced
 from core.engine.tools import Call, Inspection, Tool
 from core.memory import note_store, notes
 from core.memory.checklist import Checklist
@@ -60,7 +60,14 @@ async def read_working_memory(thread: Thread, *, with_done: int = 0) -> WorkingM
         for kind, name in names.items()
     }
     sources = tuple(
-        Source("working memory", row["text"], "recalled", row["requester"], audience=row["audience"])
+        Source(
+            WORKING_MEMORY,
+            row["text"],
+            "recalled",
+            row["requester"],
+            audience=row["audience"],
+            said_in=row["conversation"],
+        )
         for row in [*lines, *items]
     )
     return WorkingMemory(documents, Checklist.of(run.origin, goals, items), sources)

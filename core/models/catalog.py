@@ -1,6 +1,7 @@
 """What is known of the vendors' models: which to pick, and what they cost."""
 
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 from core.models.options import ModelOptions
 from core.models.types import Usage
@@ -27,6 +28,12 @@ def priced(model: ModelOptions, base_url: str, tokens: Tokens) -> Usage:
     elif cost is None:
         cost = list_price(model, base_url, tokens)
     return Usage(tokens.input, tokens.output, tokens.cache_read, cost or 0)
+
+
+def knows_price(model: ModelOptions, base_url: str) -> bool:
+    """Whether a call's cost can be worked out. OpenRouter names it in each answer."""
+    is_billed = urlsplit(base_url).hostname == "openrouter.ai"
+    return bool(model.prices) or is_billed or list_price(model, base_url, Tokens()) is not None
 
 
 def list_price(model: ModelOptions, base_url: str, tokens: Tokens) -> float | None:

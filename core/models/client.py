@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Self
 
 from core.models import dialects, history
 from core.models.anthropic import AnthropicExchange
-from core.models.catalog import priced
+from core.models.catalog import knows_price, priced
 from core.models.chat import ChatExchange
 from core.models.endpoints import Endpoint, checked
 from core.models.error_text import without_echoes
@@ -114,6 +114,9 @@ class ModelClient:
     async def __aexit__(self, *_: object) -> None:
         for transport in self._transports.values():
             await transport.aclose()
+
+    def knows_price(self, model: ModelOptions) -> bool:
+        return knows_price(model, self._endpoints[model.provider].base_url)
 
     async def complete(
         self,

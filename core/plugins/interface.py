@@ -81,6 +81,8 @@ class Erasure:
     before: datetime
     conversation: str | None = None
     person: str | None = None
+    exchanges: tuple[str, ...] = ()
+    """If there are any, only the exchanges of the conversation with these ids need to go."""
 
 
 class MemoryProvider(Protocol):

@@ -13,7 +13,7 @@ from core.base.records import load
 from core.chat import RunScope, Thread
 from core.chat.store import visible_channels
 from core.engine.registry import AgentContext, History, MemoryProvider, RequestMessage
-from core.engine.sources import Source, Sourced
+from core.engine.sources import ANYWHERE, Source, Sourced
 from core.memory import working
 from core.memory.consent import require_consent
 from core.models import AssistantMessage, ToolResult
@@ -60,7 +60,9 @@ class PluginMemory:
         if text := thread.redactor.redact(str(recalled or ""))[:MAX_RECALLED]:
             # The plugin does not say which channel it drew on, so each that it was offered counts.
             drawn_on = (Source("the plugin's memory", "", "recalled", audience=key) for key in channels)
-            blocks.append(Sourced(text, (Source("the plugin's memory", text, "recalled"), *drawn_on)))
+            blocks.append(
+                Sourced(text, (Source("the plugin's memory", text, "recalled", said_in=ANYWHERE), *drawn_on))
+            )
         return [block for block in blocks if block]
 
     async def persist(
@@ -105,6 +107,7 @@ class _Order:
     before: datetime
     conversation: str | None
     person: str | None
+    exchanges: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -125,7 +128,10 @@ class PluginForgetKind:
             else workspace_plugins.faults.keys() - workspace_plugins.loaded.keys()
         )
         key = f"{FORGET}:{erasure.workspace}:{erasure.subject}:{erasure.before.isoformat()}"
-        orders = [_Order(name, erasure.before, erasure.conversation, erasure.person) for name in names]
+        orders = [
+            _Order(name, erasure.before, erasure.conversation, erasure.person, erasure.exchanges)
+            for name in names
+        ]
         return [runs.start(NewRun(f"{key}:{order.plugin}", FORGET, nobody, order)) for order in orders]
 
     async def advance(self, run: Run) -> None:
@@ -137,7 +143,10 @@ class PluginForgetKind:
         if plugin and (provider := plugin.code.declared.memory) is not None:
             context = await self.contexts.of_workspace(plugin, workspace)
             erasure = interface.Erasure(
-                before=order.before, conversation=order.conversation, person=order.person
+                before=order.before,
+                conversation=order.conversation,
+                person=order.person,
+                exchanges=order.exchanges,
             )
             await run.checkpoint()
             try:

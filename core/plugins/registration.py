@@ -28,6 +28,7 @@ def register(
     registry.answer_listeners.append(memory.remember)
     registry.add_run_kind(FORGET, forgetting)
     registry.erasers.append(forgetting.erase)
+    registry.exchange_erasers.append(forgetting.erase)
 
 
 def _notes(thread: Thread, _: Agent) -> str:

@@ -11,6 +11,8 @@ from core.runs.types import Ending, NewRun, Origin, Status
 
 # A running run finds out when it tries to suspend, so a signal that comes early is not missed.
 WAKE = "wakes = wakes + 1, due_at = CASE status WHEN 'waiting' THEN now() ELSE due_at END"
+TRIGGERED = "trigger"
+"""The kind of run that a trigger starts."""
 # Due, and next in its lane. A kind that a later release left behind holds up no lane.
 _READY = """due_at <= now() AND surface = ANY(%(surfaces)s) AND kind = ANY(%(kinds)s)
     AND (status = 'running' OR NOT EXISTS (
@@ -54,6 +56,7 @@ def claim(
     kinds: Sequence[str],
     free: int,
     share: int,
+    free_for_triggers: int,
     held: Sequence[int],
     load: Mapping[str, int],
     lease: timedelta,
@@ -61,13 +64,26 @@ def claim(
     """Take up to `free` due runs. Workspaces take turns, and none fills more than `share`.
 
     The slots left over serve other workspaces, and the short runs with neither lane nor parent, such as a Stop.
+    Work that triggers began gets only `free_for_triggers`, so that a burst keeps nobody waiting. There, channels
+    take turns, what has begun goes first, and an alert is shown before an earlier one is looked into.
     """
     return sql(
-        f"""WITH due AS (
+        f"""WITH ready AS (
+            SELECT id, workspace, audience, kind, status, due_at,
+                   coalesce(root_kind, kind) = '{TRIGGERED}' AS triggered,
+                   lane IS NOT NULL OR parent_id IS NOT NULL AS long
+            FROM runs AS r WHERE {_READY} AND id <> ALL(%(held)s::bigint[])
+        ), admitted AS (
+            SELECT id, workspace, due_at, long FROM ready WHERE NOT triggered
+            UNION ALL (
+                SELECT id, workspace, due_at, long FROM ready WHERE triggered
+                ORDER BY row_number() OVER (
+                    PARTITION BY audience ORDER BY status = 'queued', kind <> '{TRIGGERED}', due_at, id), id
+                LIMIT %(free_for_triggers)s)
+        ), due AS (
             SELECT id, row_number() OVER (PARTITION BY workspace ORDER BY long, due_at, id)
                        + long::int * coalesce((%(load)s::jsonb ->> workspace)::int, 0) AS place
-            FROM runs AS r, LATERAL (SELECT lane IS NOT NULL OR parent_id IS NOT NULL AS long) AS length
-            WHERE {_READY} AND id <> ALL(%(held)s::bigint[])
+            FROM admitted
         ), taken AS (
             SELECT id, due_at AS due_since, status = 'running' AS crashed
             FROM runs JOIN due USING (id) WHERE place <= %(share)s AND due_at <= now()
@@ -81,6 +97,7 @@ def claim(
         kinds=list(kinds),
         free=free,
         share=share,
+        free_for_triggers=free_for_triggers,
         held=list(held),
         load=as_json(load),
         lease=lease,

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 1
 WORKSPACE_SHARE = 0.8
+TRIGGERS_SHARE = 1 / 16
 MAX_CRASHES = 20
 MAX_DELAY_SECONDS = 30
 MAX_DELAYS = 24 * 3600 // MAX_DELAY_SECONDS
@@ -116,12 +117,14 @@ class Worker:
         if len(self._held) >= self._slots:
             return
         began = time.monotonic()
+        triggered = sum(held.run.root.kind == store.TRIGGERED for held in self._held.values())
         claim = store.claim(
             worker=self._name,
             surfaces=self._surfaces,
             kinds=list(self._kinds),
             free=self._slots - len(self._held),
             share=max(1, int(self._slots * WORKSPACE_SHARE)),
+            free_for_triggers=max(2, int(self._slots * TRIGGERS_SHARE)) - triggered,
             held=list(self._held),
             load=Counter(held.run.origin.workspace for held in self._held.values()),
             lease=self._lease,

@@ -20,6 +20,8 @@ Schema = dict[str, Any]
 
 # How alike a key must be to one of ours to count as a slip, where other programs' keys are welcome.
 _SLIP = 0.82
+_OF_OTHER_CLIENTS = {"trust"}
+"""Keys of other programs' MCP files that only look like a slip for one of ours."""
 _TAG = "tag:yaml.org,2002:"
 _HASH_WORD = re.compile(r"[ \t]+#\w")
 _LITERAL = re.compile(r"(?ai)true|false|-?(0|[1-9]\d{0,99})(\.\d+)?(e[-+]?\d+)?")
@@ -151,7 +153,9 @@ class ValueReader:
                 self._report(here, "text in brackets or braces is read as a key", "Put it in quotes.")
             elif key in result:
                 self._report(here, f"{quote(key)} is already set on line {first}", "Keep one of the two.")
-            elif key not in known and (others is False or nearest(key, known, _SLIP)):
+            elif key not in known and (
+                others is False or (key not in _OF_OTHER_CLIENTS and nearest(key, known, _SLIP))
+            ):
                 self._report(here, f"unknown key {quote(key)}", suggest(key, known))
                 if meant := nearest(key, known):
                     self.reported.add((*place, meant))

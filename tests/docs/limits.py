@@ -229,15 +229,15 @@ LIMITS = {
         ),
         (
             "A webhook",
-            "{automation.triggers.webhooks.MAX_BYTES:bytes} or 413, and {automation.triggers.webhooks.MAX_PER_HOUR} an hour or 429. The model is shown {automation.triggers.events.DATA_CHARACTERS} characters",
+            "{automation.triggers.webhooks.MAX_BYTES:bytes} or 413, and {automation.triggers.webhooks.MAX_QUEUED} that wait or 503. The model is shown {automation.triggers.events.DATA_CHARACTERS} characters of an event at once, and can read on",
         ),
         (
             "Messages",
-            "{automation.triggers.message_matching.MAX_PER_HOUR} firings an hour, and the rest are logged. A pattern of 300 characters, on a message's first {automation.triggers.message_matching._SEARCHED_CHARACTERS}",
+            "A pattern of 300 characters, on a message's first {automation.triggers.message_matching._SEARCHED_CHARACTERS}",
         ),
         (
             "Work of one trigger",
-            "One event at a time, except alerts. More than {automation.triggers.events.MAX_SEPARATE} that queue are handled as one. {automation.triggers.firing.MAX_WAITING} may wait for people or the model",
+            "One event at a time, except alerts. If more than {automation.triggers.events.MAX_SEPARATE} queue, an agent gets up to {automation.triggers.events.BATCH_EVENTS} at once, each whole. All triggers together use a sixteenth of a worker's slots",
         ),
         ("An outage", "A firing waits about an hour for the model, and a day for the platform"),
         (
@@ -246,7 +246,7 @@ LIMITS = {
         ),
         (
             "A poll",
-            "{automation.triggers.polling.LOOK_SECONDS:seconds} and {engine.trigger_sources.MAX_EVENTS} events. The latest {automation.sources.text.MAX_EXCERPTS} get up to {automation.sources.text.EXCERPT_CHARACTERS} characters of text, within {automation.sources.text._READING_SECONDS:seconds}",
+            "{automation.triggers.polling.LOOK_SECONDS:seconds}. It takes {automation.sources.text.MAX_EXCERPTS} mails or files, and polls again for the rest. Each gives up to {automation.sources.text.EXCERPT_CHARACTERS} characters of text, within {automation.sources.text._READING_SECONDS:seconds}",
         ),
         (
             "`files`",

@@ -73,3 +73,72 @@ async def test_a_channel_that_turns_private_takes_its_memory_with_it(bot, slack,
     await until(lambda: bot.rows("SELECT FROM channels WHERE visibility = 'private'"))
     assert "quokka" not in await shown(bot, "Which mascot?") + await command(bot, "memory list")
     assert len(re.findall("quokka", await shown(bot, "Which mascot?", channel="C0TEAM"))) == 4
+
+
+async def test_a_turn_that_waits_while_its_channel_is_shared_loses_other_channels_words(bot, slack, model):
+    slack.add_channel("C0TEAM", "team")
+    bot.agent("keeper", tools=["memory", "ops"])
+    bot.write("default/knowledge/mascot.md", "The mascot eats eucalyptus.")
+    await bot.start()
+    await until(lambda: bot.rows("SELECT FROM passages WHERE kind = 'document'"))
+    await bot.ask("The mascot is a quokka")
+    search = ("search_memory", {"query": "mascot"})
+    model.script(
+        Answer(calls=[search]), Answer(calls=[("restart", {"target": "db"})]), Answer(calls=[search])
+    )
+    thread = await bot.ask("Which mascot?", channel="C0TEAM")
+    assert {"quokka", "eucalyptus"} <= set(re.findall(r"\w+", model.requests[-1].raw.decode()))
+    before = len(model.requests)
+
+    slack.channels["C0TEAM"].shared = True
+    await slack.emit({"type": "channel_shared", "channel": "C0TEAM", "connected_team_id": "E1"})
+    await until(lambda: bot.rows("SELECT FROM channels WHERE visibility = 'shared'"))
+    await bot.press(thread, "Approve", channel="C0TEAM")
+
+    later = [request.raw.decode() for request in model.requests[before:]]
+    assert len(later) == 2 and not re.search("quokka|eucalyptus", "".join(later))
+
+
+async def test_a_channel_that_turned_private_during_an_outage_is_recalled_no_more(bot, slack, model):
+    for name in ("C0STAYED", "C0LEFT"):
+        slack.add_channel(name, name.lower())
+    process = await bot.start()
+    await bot.ask("The mascot is a quokka", channel="C0STAYED")
+    await bot.ask("The mascot is a numbat", channel="C0LEFT")
+    await process.stop()
+
+    slack.channels["C0STAYED"].kind = slack.channels["C0LEFT"].kind = "group"
+    slack.channels["C0LEFT"].members.remove(slack.bot_user_id)
+    await bot.start()
+    await until(lambda: bot.rows("SELECT FROM channels WHERE visibility = 'private' HAVING count(*) = 2"))
+
+    assert not re.search("quokka|numbat", await shown(bot, "Which mascot?"))
+
+
+async def test_a_claim_follows_its_channel_to_a_new_id(bot, slack, model):
+    slack.add_channel("G0OLD", "deal", private=True)
+    bot.write("deals/workspace.yaml", "channels: [slack:G0OLD]")
+    await bot.start()
+
+    del slack.channels["G0OLD"]
+    slack.add_channel("C0NEW", "deal", private=True, shared=True)
+    await slack.emit({"type": "channel_id_changed", "old_channel_id": "G0OLD", "new_channel_id": "C0NEW"})
+    await until(lambda: bot.rows("SELECT FROM channel_pins"))
+    await bot.ask("hello", channel="C0NEW")
+
+    assert await bot.rows("SELECT workspace FROM runs WHERE kind = 'turn'") == [{"workspace": "deals"}]
+
+
+async def test_on_grid_a_public_channel_is_recalled_only_in_its_own_workspace(bot, slack, model):
+    slack.enterprise_id = "E0CORP"
+    for name in ("C0SAME", "C0ELSEWHERE", "C0EVERYONE"):
+        slack.add_channel(name, name.lower())
+    slack.channels["C0ELSEWHERE"].teams = ["T0OTHER"]
+    slack.channels["C0EVERYONE"].teams = [slack.team_id, "T0OTHER"]
+    await bot.start()
+    await bot.ask("The mascot is a quokka")
+
+    assert "quokka" in await shown(bot, "Which mascot?", channel="C0SAME")
+    assert "quokka" in await shown(bot, "Which mascot?", channel="D0ALICE", mention=False)
+    assert "quokka" not in await shown(bot, "Which mascot?", channel="C0ELSEWHERE")
+    assert "quokka" not in await shown(bot, "Which mascot?", channel="C0EVERYONE")

@@ -70,6 +70,7 @@ async def spread(bot):
     copy = ("update_working_memory", {"text": f"Mind the {WORD}\nBob was here"})
     bot.model.script(Answer(calls=[("search_memory", {"query": "mascot"}), copy]))
     thread = await bot.ask("Which mascot?", user="U0BOB")
+    await bot.press(thread, "Approve")
     assert WORD in bot.model.requests[-1].tool_results[0]
     return thread
 

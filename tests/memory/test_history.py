@@ -1,6 +1,7 @@
 import asyncio
 
 from core.engine.registry import History
+from core.engine.sources import Source, Sourced
 from tests import host
 from tests.harness import FORKS, GENERAL, Process, until
 from tests.memory.support import chatter, is_summary, shown
@@ -103,7 +104,7 @@ class Notebook:
         return History(preface=" / ".join(self.turns), bookmark=len(self.turns))
 
     async def build_context(self, occasion, history):
-        return [f"{len(self.turns)} entries"]
+        return [Sourced.whole(Source("a notebook", f"{len(self.turns)} entries"))]
 
     async def persist(self, occasion, shown, turn):
         self.turns += [entry.text.upper() for entry in turn]

@@ -49,7 +49,7 @@ async def reaches(db, key, status):
 
 def claim(db, lease=timedelta(seconds=10)):
     scope = {"surfaces": ["here"], "kinds": ["test"], "held": [], "load": {}}
-    return db.rows(store.claim(worker="test", free=9, share=9, lease=lease, **scope))
+    return db.rows(store.claim(worker="test", free=9, share=9, free_for_triggers=9, lease=lease, **scope))
 
 
 async def test_replicas_that_start_together_apply_each_migration_once(empty_database_url):

@@ -7,6 +7,7 @@ is used twice.
 import asyncio
 import base64
 import hashlib
+import json
 import secrets
 
 from aiohttp import web
@@ -29,6 +30,8 @@ class RemoteStandIn:
         """Those of each call that ran."""
         self.after_running = None
         """An HTTP status, or `drop`, in place of the next call's result."""
+        self.holds = {}
+        """Events that calls wait for before they answer, by their arguments as JSON."""
         self.scopes = []
 
     async def __aenter__(self):
@@ -72,6 +75,8 @@ class RemoteStandIn:
             return answer({"tools": TOOLS})
         self.calls.append((message["params"]["name"], account))
         self.arguments.append(message["params"].get("arguments"))
+        if hold := self.holds.get(json.dumps(self.arguments[-1])):
+            await hold.wait()
         fault, self.after_running = self.after_running, None
         if fault == "drop":
             request.transport.abort()

@@ -83,6 +83,7 @@ class Methods(Delivery):
     def _auth_test(self, args):
         ids = {"team_id": self.team_id, "user_id": self.bot_user_id, "bot_id": self.bot_id}
         ids["is_enterprise_install"] = self.is_org_wide
+        ids |= {"enterprise_id": self.enterprise_id} if self.enterprise_id else {}
         return ids | {"url": f"{self.url}/", "team": "Stand-in", "user": "watchbill"}
 
     def _apps_connections_open(self, args):
@@ -265,7 +266,11 @@ class Methods(Delivery):
         info |= {"is_ext_shared": channel.shared, "is_shared": channel.shared}
         if channel.kind == "im":
             return info | {"user": channel.members[0]}
+        teams = channel.teams or [self.team_id]
         return info | {
+            "context_team_id": teams[0],
+            "shared_team_ids": teams,
+            "is_org_shared": len(teams) > 1,
             "name": channel.name,
             "topic": {"value": channel.topic},
             "is_channel": channel.kind != "mpim",

@@ -30,6 +30,8 @@ class Channel:
     topic: str = ""
     messages: dict = field(default_factory=dict)  # by ts, oldest first
     threads: dict = field(default_factory=dict)  # the replies to each root, by its ts
+    teams: tuple = ()
+    """On Enterprise Grid, the workspaces that it is in, if that is not the bot's alone."""
 
 
 @dataclass
@@ -128,6 +130,7 @@ class Workspace:
         self.sessions, self.suggested = {}, {}
         self.hidden_ephemerals = []  # those in a thread that has no reply
         self.is_org_wide = False
+        self.enterprise_id = None
         self._serial = itertools.count(1)
         self._last_micros = 0
         self._change = asyncio.Event()

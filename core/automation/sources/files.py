@@ -9,10 +9,10 @@ from pydantic import AfterValidator
 
 from core.automation.sources.fields import Several, SourceSettings
 from core.automation.sources.folders import Inside, ListedFile, WatchedFolders
-from core.automation.sources.text import CROWDED, MAX_EXCERPTS, Excerpts, digest, line, sheet
+from core.automation.sources.text import MAX_EXCERPTS, digest, line, read, sheet
 from core.base.errors import WatchbillError
 from core.content.parsers import MAX_BYTES
-from core.engine.trigger_sources import MAX_EVENTS, Poll, PollResult, SourceEvent
+from core.engine.trigger_sources import Poll, PollResult, SourceEvent
 from core.workspaces.fields import Text
 from core.workspaces.problems import quote
 
@@ -62,25 +62,20 @@ class Files:
             # By our clock, not the file's: a copy keeps its old time, and a file server's clock may be wrong.
             last, since = look.state["moving"].get(key, (None, 0))
             is_still = last == version and look.now.timestamp() - since >= SETTLE.total_seconds()
-            if is_still and len(settled) < MAX_EVENTS:
+            if is_still and len(settled) < MAX_EXCERPTS:
                 settled[key] = file
             else:
                 moving[key] = [version, since if last == version else look.now.timestamp()]
-        excerpts = Excerpts()
         events = [
-            await self._event(
-                look,
-                file,
-                "Changed" if key in known else "New",
-                excerpts if number >= len(settled) - MAX_EXCERPTS else None,
-            )
-            for number, (key, file) in enumerate(settled.items())
+            await self._event(look, file, "Changed" if key in known else "New")
+            for key, file in settled.items()
         ]
         # Files that are gone are remembered too, or a volume that was away for a moment would come back as new.
         gone = [key for key in known if key not in files][: MAX_FILES - len(files)]
         kept = {key: known[key] for key in (*files, *gone) if key in known}
         kept |= {key: _version(file) for key, file in settled.items()}
-        return PollResult(events, {"known": kept, "moving": moving}, look.now + SETTLE if moving else None)
+        again_at = look.now if len(settled) == MAX_EXCERPTS else look.now + SETTLE
+        return PollResult(events, {"known": kept, "moving": moving}, again_at if moving else None)
 
     def _matching(self, look: Poll[FilesSettings]) -> dict[str, ListedFile]:
         from pathspec import PathSpec
@@ -97,17 +92,13 @@ class Files:
             )
         return {digest(file.path): file for file in sorted(files, key=lambda f: (f.modified_ns, f.path))}
 
-    async def _event(
-        self, look: Poll[FilesSettings], file: ListedFile, change: str, excerpts: Excerpts | None
-    ) -> SourceEvent:
+    async def _event(self, look: Poll[FilesSettings], file: ListedFile, change: str) -> SourceEvent:
         path = f"{look.settings.folder}/{file.path}".lstrip("/")
-        text = CROWDED
-        if excerpts:
-            try:
-                content = await asyncio.to_thread(self.folders.read, look.workspace.name, path, MAX_BYTES)
-                text = await excerpts.of(path, "", content)
-            except WatchbillError as error:
-                text = f"[Not read. {error}]"
+        try:
+            content = await asyncio.to_thread(self.folders.read, look.workspace.name, path, MAX_BYTES)
+            text = await read(path, "", content)
+        except WatchbillError as error:
+            text = f"[Not read. {error}]"
         fields = {"File": path, "Size": f"{file.size:,} bytes"}
         return SourceEvent(digest(path, _version(file)), line(f"{change} file: {path}"), sheet(fields, text))
 

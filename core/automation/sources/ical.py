@@ -17,11 +17,13 @@ from zoneinfo import ZoneInfo
 import icalendar
 import recurring_ical_events
 
-from core.automation.sources.text import EXCERPT_CHARACTERS, digest, line, mentions, sheet
+from core.automation.sources.text import digest, line, mentions, sheet
 from core.base.decoding import decode
 from core.base.errors import WatchbillError
 from core.content.parsers.html import from_html
 from core.engine.trigger_sources import MAX_EVENTS
+
+_DESCRIPTION_CHARACTERS = 32_000
 
 SERIES_SECONDS = 1.0
 
@@ -200,7 +202,7 @@ def _describe(
             "Attendees": _people(entry, "ATTENDEE"),
             "Link": _text(entry, "URL") or _text(entry, "X-GOOGLE-CONFERENCE"),
         }
-        description = _text(entry, "DESCRIPTION")[: 4 * EXCERPT_CHARACTERS]
+        description = _text(entry, "DESCRIPTION")[:_DESCRIPTION_CHARACTERS]
     return {
         "title": f"{line(title, 150)} ({when})",
         # Google puts HTML there, although the standard has plain text.

@@ -12,7 +12,7 @@ from yarl import URL
 
 from core.automation.sources.fields import Several, SourceSettings
 from core.automation.sources.mail_text import MALFORMED, Part, is_from, main_text, parse_headers, words
-from core.automation.sources.text import CROWDED, MAX_EXCERPTS, Excerpts, digest, line, mentions, sheet
+from core.automation.sources.text import MAX_EXCERPTS, digest, line, mentions, sheet
 from core.base.errors import RefusalError, UnavailableError
 from core.base.network import is_loopback
 from core.content.web.guard import Guard
@@ -79,7 +79,7 @@ class MailSettings(SourceSettings):
 @dataclass(frozen=True)
 class _Mail:
     envelope: "Envelope"
-    content: tuple[list[Part], bytes] | None
+    content: tuple[list[Part], bytes]
 
 
 async def look(look: Poll[MailSettings]) -> PollResult:
@@ -108,8 +108,7 @@ async def look(look: Poll[MailSettings]) -> PollResult:
     finally:
         session.hang_up()
         thread.shutdown(wait=False)
-    excerpts = Excerpts()
-    return PollResult([await _event(mail, excerpts) for mail in mails], state, look.now if more else None)
+    return PollResult([await _event(mail) for mail in mails], state, look.now if more else None)
 
 
 def _session(settings: MailSettings) -> "ImapSession":
@@ -141,8 +140,9 @@ def _collect(
             for each in session.envelopes(uids[:MAX_EVENTS])
             if _counts(each, settings, state.get("since"))
         ]
-        mails = [_Mail(each, None) for each in new[:-MAX_EXCERPTS]]
-        mails += [_Mail(each, session.content(each.uid)) for each in new[-MAX_EXCERPTS:]]
+        mails = [_Mail(each, session.content(each.uid)) for each in new[:MAX_EXCERPTS]]
+    if len(new) > MAX_EXCERPTS:
+        return mails, state | {"uid": mails[-1].envelope.uid}, True
     if len(uids) > MAX_EVENTS:
         return mails, state | {"uid": uids[MAX_EVENTS - 1]}, True
     return mails, state | {"uid": last, "looked": now}, False
@@ -155,15 +155,15 @@ def _counts(envelope: "Envelope", settings: MailSettings, since: float | None) -
     return is_from(headers, settings.senders) and mentions(words(headers["Subject"]), settings.subjects)
 
 
-async def _event(mail: _Mail, excerpts: Excerpts) -> SourceEvent:
+async def _event(mail: _Mail) -> SourceEvent:
     envelope, headers = mail.envelope, parse_headers(mail.envelope.raw_headers)
     fields = {name: words(headers[name]) for name in ("From", "To", "Cc", "Date", "Subject")}
-    parts, body = mail.content or ([], b"")
-    text = "[Not read: it is damaged, or has just been deleted.]" if mail.content else CROWDED
+    parts, body = mail.content
+    text = "[Not read: it is damaged, or has just been deleted.]"
     with suppress(*MALFORMED):
         if parts:
             fields["Attachments"] = "; ".join(part.label for part in parts if not part.is_text)
-            text = await main.text(body, excerpts) if (main := main_text(parts)) else ""
+            text = await main.text(body) if (main := main_text(parts)) else ""
     title = f"Mail from {line(fields['From'], 80) or 'nobody'}: {fields['Subject'] or '(no subject)'}"
     # Not by UID, which changes when the server numbers anew or a Gmail label is put on again.
     return SourceEvent(

@@ -10,7 +10,7 @@ from email.utils import getaddresses
 from fnmatch import fnmatchcase
 from typing import Any
 
-from core.automation.sources.text import Excerpts, line
+from core.automation.sources.text import line, read
 from core.base.decoding import decode
 
 MAX_TEXT_BYTES = 512 * 2**10
@@ -76,7 +76,7 @@ class Part:
         name = line(words(headers.get_filename()), 100) or "unnamed"
         return f"{name} ({headers.get_content_type()}, about {size:,} bytes)"
 
-    async def text(self, body: bytes, excerpts: Excerpts) -> str:
+    async def text(self, body: bytes) -> str:
         is_cut = len(body) >= MAX_TEXT_BYTES
         # Cut at the end of a line, twice: half a character would make all of it look like another encoding.
         whole = message_from_bytes(
@@ -86,7 +86,7 @@ class Part:
         assert isinstance(content, bytes)
         charset = re.sub(r"[^\w-]", "", whole.get_content_charset() or "")
         media_type = f"{whole.get_content_type()}; charset={charset}"
-        return await excerpts.of("", media_type, _lines(content) if is_cut else content)
+        return await read("", media_type, _lines(content) if is_cut else content)
 
 
 def _lines(content: bytes) -> bytes:

@@ -2,21 +2,18 @@
 
 import hashlib
 import re
-import time
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
 from core.base.errors import WatchbillError
 from core.base.text import excerpt
 from core.content.parsers import extract
 
-EXCERPT_CHARACTERS = 8000
-MAX_EXCERPTS = 20
-"""In one poll. Each takes a process to read."""
-CROWDED = "[Not read: too much came at once.]"
+EXCERPT_CHARACTERS = 200_000
+MAX_EXCERPTS = 8
+"""In one poll. Each takes a process to read, and the rest wait for the next poll."""
 
-_READING_SECONDS = 10
+_READING_SECONDS = 7
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -44,19 +41,9 @@ def mentions(text: str, phrases: Sequence[str]) -> bool:
     return not phrases or any(line(phrase).casefold() in whole for phrase in phrases)
 
 
-@dataclass(frozen=True)
-class Excerpts:
-    """The excerpts of one poll, which share its time. A poll that always overran would never get further."""
-
-    began: float = field(default_factory=time.monotonic)
-
-    async def of(self, name: str, media_type: str, content: bytes) -> str:
-        """What cannot be read is still news, so the reason takes the place of the text."""
-        if time.monotonic() - self.began > _READING_SECONDS:
-            return CROWDED
-        try:
-            return (
-                await extract(name, media_type, content, seconds=_READING_SECONDS) if content.strip() else ""
-            )
-        except WatchbillError as error:
-            return f"[Not read. {error}]"
+async def read(name: str, media_type: str, content: bytes) -> str:
+    """What cannot be read is still news, so the reason takes the place of the text."""
+    try:
+        return await extract(name, media_type, content, seconds=_READING_SECONDS) if content.strip() else ""
+    except WatchbillError as error:
+        return f"[Not read. {error}]"

@@ -12,8 +12,8 @@ async def find_channel(thread: Thread, claims: ChannelClaims) -> Channel:
     """The channel at the run's address, which must be its workspace's. A name sticks to the first one found."""
     run, address = thread.run, thread.run.origin.audience
     is_name = ":#" in address
-    pins = await chat.pins(run.db) if is_name else {}
-    channel = await thread.surface.find_channel(replace(run.origin, audience=pins.get(address, address)))
+    pins = await chat.pins(run.db)
+    channel = await thread.surface.find_channel(replace(run.origin, audience=chat.pinned(pins, address)))
     if channel is None:
         raise RefusalError(f"I cannot see the channel {address}. Invite me to it, or name another.")
     run.stage(*chat.note_channel(channel), *([chat.pin(address, channel.key)] if is_name else []))

@@ -164,7 +164,8 @@ async def _resume(invocation: Invocation, entry: TriggerEntry) -> str:
     run.stage(
         store.set_state(
             entry.workspace, entry.id, paused=None, resumed_at=now, failures=0, failed_looks=0, look_at=now
-        )
+        ),
+        store.wake_firings(entry.workspace, entry.id),
     )
     return f"`{entry.name}` is on again."
 

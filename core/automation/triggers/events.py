@@ -12,11 +12,12 @@ from core.workspaces import Workspace
 from core.workspaces.secrets import Redactor
 
 MAX_SEPARATE = 5
-"""More events than this that wait at once are folded into one."""
+"""When more events than this wait, an agent gets them in batches."""
+BATCH_EVENTS = 50
 DATA_CHARACTERS = 20_000
+"""Of a batch, whose events are whole. An event that is longer by itself is kept for the agent to read on in."""
 _TITLE_CHARACTERS = 200
 _SUMMARY_CHARACTERS = 1400
-_FOLDED_SHOWN = 50
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def new_firing(
 
 
 def fit(firing: Firing, redactor: Redactor) -> Firing:
-    """Redact a firing, and cut it to a size to store and show."""
+    """Redact a firing, and cut its title and summary to fit a card."""
 
     def clean(text: str, most: int) -> str:
         # Cut after redacting, since half a secret has no shape to know it by.
@@ -69,7 +70,7 @@ def fit(firing: Firing, redactor: Redactor) -> Firing:
         firing.event,
         id="",
         title=clean(" ".join(firing.event.title.split()), _TITLE_CHARACTERS),
-        data=clean(firing.event.data, DATA_CHARACTERS),
+        data=redactor.redact(firing.event.data),
     )
     return replace(firing, event=event, summary=clean(firing.summary, _SUMMARY_CHARACTERS))
 
@@ -79,10 +80,7 @@ def as_text(event: SourceEvent) -> str:
 
 
 def fold(events: Sequence[SourceEvent]) -> SourceEvent:
-    shown = events[-_FOLDED_SHOWN:]
-    parts = [_clipped(as_text(event), DATA_CHARACTERS // len(shown) - 2) for event in shown]
-    rest = f" The latest {len(shown)} follow." if len(shown) < len(events) else ""
-    return SourceEvent("", f"{len(events)} events came at once.{rest}", "\n\n".join(parts))
+    return SourceEvent("", f"{len(events)} events came at once.", "\n\n".join(map(as_text, events)))
 
 
 def _clipped(text: str, most: int) -> str:

@@ -1,21 +1,23 @@
 """The run of one firing: it finds the channel, checks the owner's rights, and has the work done."""
 
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from core.automation.triggers import agent_run, catalog, failures, groups, store
 from core.automation.triggers.catalog import TriggerEntry
+from core.automation.triggers.cause import Cause, gather
 from core.automation.triggers.channels import find_channel, owner_now
 from core.automation.triggers.checks import agent_of, workflow_of
-from core.automation.triggers.events import DATA_CHARACTERS, MAX_SEPARATE, Firing, as_text, fold
+from core.automation.triggers.events import DATA_CHARACTERS, Firing, as_text
 from core.automation.triggers.times import next_time
 from core.automation.workflows.progress import WorkflowInput
 from core.automation.workflows.start import new_run
-from core.base.db import Row
 from core.base.errors import RefusalError, WatchbillError
 from core.base.records import load
-from core.chat import Attachment, Card, Chat, Person, Reply, RunScope, Thread, apart, top_of
+from core.chat import Card, Chat, Person, Reply, RunScope, Thread, apart, top_of
 from core.chat import store as chat
 from core.chat.channel_claims import ChannelClaims
+from core.content.artifacts.previews import readable_in_full
 from core.engine.agents import Engine, notices
 from core.engine.agents import store as agents_store
 from core.engine.registry import AgentContext, History
@@ -25,24 +27,8 @@ from core.runs import store as runs
 from core.safety.approvals import store as approvals
 from core.safety.audit import Audit
 
-MAX_WAITING = 20
-
-
-@dataclass(frozen=True)
-class _Cause:
-    event: SourceEvent | None
-    message: int | None = None
-    """The row of the message that it answers."""
-    thread: str | None = None
-    """That message's."""
-    is_chat: bool = False
-    """Whether it is people's words, of which history gets no copy that would outlive their deletion."""
-    files: tuple[Attachment, ...] = ()
-    """Those of the message that it answers."""
-
-    @property
-    def data(self) -> str:
-        return as_text(self.event) if self.event else ""
+_WHILE_PAUSED = timedelta(hours=1)
+"""How often a firing looks whether its paused trigger has been removed."""
 
 
 @dataclass(frozen=True)
@@ -58,10 +44,10 @@ class FiringKind:
         if entry is None or run.journal.get("placed", entry.terms) != entry.terms:
             return await self._give_up(run, firing, is_gone=entry is None)
         if not run.journal:
-            if entry.state.paused and not (firing.by_hand or (firing.event and firing.event.resolved)):
-                if firing.members:
-                    run.stage(store.free_key(run))
-                return "paused"
+            if entry.state.paused and not firing.by_hand and await _heeds_pause(run, firing):
+                if not (firing.event or firing.message_id):
+                    return "paused"
+                raise Suspend(run.now() + _WHILE_PAUSED)
             if await run.db.rows(approvals.paused(entry.workspace)):
                 raise Suspend
             await self._place(run, entry)
@@ -128,7 +114,11 @@ class FiringKind:
             else:
                 # A turn goes to the agent that its request begins with.
                 request = f"{agent_of(thread.workspace, entry.trigger).name}: {_request(entry)}"
-                run.stage(*notices.announce(run, "turn", run.origin, run.budget, request, as_text(event)))
+                run.stage(
+                    *notices.announce(
+                        run, "turn", run.origin, run.budget, request, _shown(run, as_text(event))
+                    )
+                )
         except RefusalError as refusal:
             run.stage(runs.start(failures.in_thread(run, entry, str(refusal))))
         return "posted"
@@ -136,7 +126,7 @@ class FiringKind:
     async def _work(self, thread: Thread, person: Person, entry: TriggerEntry, firing: Firing) -> str:
         run = thread.run
         if "cause" not in run.journal:
-            if (found := await _cause(run, firing)) is None:
+            if (found := await gather(run, firing, in_batches=not entry.trigger.workflow)) is None:
                 return "withdrawn"
             run.record("cause", found)
             # So that no grant or mode of the thread or the channel applies to it.
@@ -144,7 +134,7 @@ class FiringKind:
             run.origin = replace(run.origin, conversation=place)
             run.stage(store.move(run))
             await run.checkpoint()
-        cause = load(_Cause, run.journal["cause"])
+        cause = load(Cause, run.journal["cause"])
         if entry.trigger.workflow:
             return await self._run_workflow(thread, person, entry, cause)
         agent_context = AgentContext(
@@ -156,8 +146,9 @@ class FiringKind:
                 there = await thread.outbox.gather("card", _heading(entry, cause))
                 run.stage(store.join(replace(run.origin, conversation=there)))
 
+        data = _shown(run, cause.data) if not cause.is_chat else cause.data
         answer = await agent_run.answer(
-            self.engine, agent_context, cause.data, entry.trigger.time_zone, before_asking
+            self.engine, agent_context, data, entry.trigger.time_zone, before_asking
         )
         if not answer.text:
             return "silent"
@@ -174,13 +165,13 @@ class FiringKind:
             chat.update_conversation(run.origin, agent_context.agent.name, {"read": True}),
             *([agents_store.take_in_asides(run.origin, cause.message)] if cause.message else []),
             agents_store.add_notice(
-                run.key, run.origin, agent_context.text, "" if cause.is_chat else cause.data, taken_in=True
+                run.key, run.origin, agent_context.text, "" if cause.is_chat else data, taken_in=True
             ),
         )
         await self.engine.registry.memory.persist(agent_context, History(), answer.steps)
         return "posted"
 
-    async def _run_workflow(self, thread: Thread, person: Person, entry: TriggerEntry, cause: _Cause) -> str:
+    async def _run_workflow(self, thread: Thread, person: Person, entry: TriggerEntry, cause: Cause) -> str:
         run = thread.run
         if (child := run.child("workflow")) is None:
             workflow = await self._workflow(thread, person, entry, cause.data)
@@ -210,7 +201,7 @@ class FiringKind:
         return await new_run(self.engine.registry, thread, person, job, f"{thread.run.key}/workflow")
 
 
-def _heading(entry: TriggerEntry, cause: _Cause) -> Card:
+def _heading(entry: TriggerEntry, cause: Cause) -> Card:
     return Card(cause.event.title if cause.event else entry.name, facts=(("Trigger", entry.name),))
 
 
@@ -218,36 +209,11 @@ def _request(entry: TriggerEntry) -> str:
     return f"The trigger {entry.name} has fired. Its instructions: {entry.trigger.prompt}"
 
 
-async def _cause(run: Run, firing: Firing) -> _Cause | None:
-    """Gather what to answer, a long backlog included. Return None if all of it has been deleted."""
-    behind, unfinished = await run.db.batch(
-        store.backlog(run), store.open_firings(run.origin.workspace, firing.trigger)
-    )
-    if sum(row["lane"] == run.lane for row in unfinished) - len(behind) > MAX_WAITING:
-        raise WatchbillError(f"{MAX_WAITING} earlier firings have not ended. Answer or stop those.")
-    is_time = not (firing.event or firing.message_id)
-    if len(behind) < MAX_SEPARATE and not is_time:
-        behind = []
-    firings = [firing, *(load(Firing, row["input"]) for row in behind)]
-    if firing.again:
-        firings[:1] = [
-            load(Firing, row["input"]) for row in await run.db.rows(store.taken_by(run, firing.again))
-        ]
-    ids = [each.message_id for each in firings if each.message_id]
-    messages = await run.db.rows(store.heard(run.origin, ids)) if ids else []
-    run.stage(*(runs.finish(row["id"], "done", {"joined": firing.again or run.id}) for row in behind))
-    events = [*(each.event for each in firings if each.event), *map(_said, messages)]
-    if len(events) > 1:
-        return _Cause(fold(events), is_chat=bool(messages))
-    if messages:
-        [row] = messages
-        source = row["conversation"], row["platform_id"]
-        files = tuple(
-            replace(file, linked_from=source) for file in load(list[Attachment], row["attachments"] or [])
-        )
-        return _Cause(events[0], row["id"], row["conversation"], is_chat=True, files=files)
-    return _Cause(events[0] if events else None) if events or is_time else None
+def _shown(run: Run, data: str) -> str:
+    return readable_in_full(run, "event", data, DATA_CHARACTERS)
 
 
-def _said(row: Row) -> SourceEvent:
-    return SourceEvent("", f"A message from {row['speaker_name']}", row["text"][:DATA_CHARACTERS])
+async def _heeds_pause(run: Run, firing: Firing) -> bool:
+    """The end of an alert is shown even in a pause, unless its start still waits."""
+    is_end = firing.event and firing.event.resolved
+    return not is_end or bool(await run.db.rows(store.waiting_before(run)))

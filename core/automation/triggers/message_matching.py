@@ -1,13 +1,13 @@
 """Fires the triggers whose pattern a channel's new message matches."""
 
 import asyncio
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from core.automation.triggers import store
 from core.automation.triggers.catalog import TriggerEntry, made_in_chat
 from core.automation.triggers.events import Firing, new_firing
+from core.automation.triggers.failures import MAX_FAILURES
 from core.base.db import Database, Row, Sql
 from core.chat import Channel, Message
 from core.chat import store as chat
@@ -16,9 +16,6 @@ from core.runs import NewRun
 from core.workspaces import Workspace
 from core.workspaces.sections.triggers import matcher
 
-log = logging.getLogger(__name__)
-
-MAX_PER_HOUR = 120
 _SEARCHED_CHARACTERS = 8000
 
 
@@ -49,24 +46,20 @@ class MessageMatcher:
         for entry in await asyncio.to_thread(_matching, listening, text):
             if not await self._is_at(entry.trigger.channel, channel):
                 continue
-            [load] = await self.db.rows(store.load_of(workspace.name, entry.id))
-            if load["count"] >= MAX_PER_HOUR:
-                log.warning(
-                    "The trigger %s has fired %d times in an hour: a message is left out.",
-                    entry.name,
-                    MAX_PER_HOUR,
-                )
+            states = await self.db.rows(store.states([workspace.name], entry.id))
+            # Whoever pauses a trigger wants these passed over. One that paused itself gets them later.
+            if any(state["paused"] and state["failures"] < MAX_FAILURES for state in states):
                 continue
             firing = Firing(entry.id, message_id=message.id)
             found.append(new_firing(workspace, entry, channel.surface, firing, f"{channel.key}:{message.id}"))
         return found
 
     async def _is_at(self, address: str, channel: Channel) -> bool:
-        if ":#" not in address:
-            return address == channel.key
+        if address == channel.key:
+            return True
         pins = await chat.pins(self.db)
         if address in pins:
-            return pins[address] == channel.key
+            return chat.pinned(pins, address) == channel.key
         return address == f"{channel.surface}:#{(channel.name or '').lower()}"
 
 

@@ -10,13 +10,13 @@ from functools import partial
 from core.automation.triggers import catalog, failures, store
 from core.automation.triggers.catalog import TriggerEntry
 from core.automation.triggers.checks import source_of, sources_of
-from core.automation.triggers.events import MAX_SEPARATE, Firing, fit, fold, new_firing
+from core.automation.triggers.events import MAX_SEPARATE, Firing, fit, new_firing
 from core.automation.triggers.times import next_time
 from core.base.db import Database, as_json
 from core.base.errors import RefusalError, WatchbillError
 from core.chat import Chat, RunScope
 from core.engine.registry import Registry
-from core.engine.trigger_sources import MAX_EVENTS, Poll, PollResult, SourceEvent
+from core.engine.trigger_sources import Poll, PollResult, SourceEvent
 from core.runs import Ending, NewRun, Run, Schedule, Scheduler
 from core.runs import store as runs
 from core.safety.approvals.store import EVERY_WORKSPACE
@@ -127,8 +127,6 @@ class PollKind:
             content = fit(Firing(entry.id, event), self.audit.redactor)
             return new_firing(workspace, entry, run.origin.surface, content, event.id)
 
-        if len(events) > MAX_EVENTS:
-            events = [replace(fold(events), id=" ".join(event.id for event in events))]
         keys = [new_firing(workspace, entry, "", Firing(entry.id), event.id).key for event in events]
         known = {row["key"] for row in await run.db.rows(store.known_runs(keys))} if keys else set()
         new = [event for event, key in zip(events, keys, strict=True) if key not in known]

@@ -8,6 +8,7 @@ from core.base.db import Sql, as_json, sql
 from core.base.erasure import Erasure
 from core.engine.trigger_sources import FIRING
 from core.runs import Origin, Run
+from core.runs import store as runs
 
 LOOK = "look"
 _FIRINGS = f"kind = '{FIRING}' AND workspace = %(workspace)s AND input ->> 'trigger' = %(trigger)s"
@@ -87,18 +88,35 @@ def held_workspaces() -> Sql:
     return sql("SELECT workspace FROM pauses")
 
 
-def load_of(workspace: str, trigger: str) -> Sql:
-    """How many firings began in the last hour."""
+def queued(workspace: str, trigger: str) -> Sql:
     return sql(
-        f"SELECT count(*) FROM runs WHERE {_FIRINGS} AND created_at > now() - interval '1 hour'",
+        f"SELECT count(*) FROM runs WHERE {_FIRINGS} AND finished_at IS NULL",
         workspace=workspace,
         trigger=trigger,
     )
 
 
+def wake_firings(workspace: str, trigger: str) -> Sql:
+    return sql(
+        f"UPDATE runs SET {runs.WAKE} WHERE {_FIRINGS} AND finished_at IS NULL",
+        workspace=workspace,
+        trigger=trigger,
+    )
+
+
+def waiting_before(run: Run) -> Sql:
+    return sql(
+        f"SELECT id FROM runs WHERE {_FIRINGS} AND finished_at IS NULL AND lane = %(lane)s AND id < %(id)s",
+        workspace=run.origin.workspace,
+        trigger=run.input["trigger"],
+        lane=run.lane,
+        id=run.id,
+    )
+
+
 def open_firings(workspace: str, trigger: str) -> Sql:
     return sql(
-        f"SELECT id, lane FROM runs WHERE {_FIRINGS} AND finished_at IS NULL",
+        f"SELECT id FROM runs WHERE {_FIRINGS} AND finished_at IS NULL",
         workspace=workspace,
         trigger=trigger,
     )
@@ -108,12 +126,15 @@ def known_runs(keys: Sequence[str]) -> Sql:
     return sql("SELECT key FROM runs WHERE key = ANY(%(keys)s)", keys=list(keys))
 
 
-def backlog(run: Run) -> Sql:
-    """The other firings of a lane that have not begun. None can begin while this one holds the lane."""
+def backlog(run: Run, most: int, longest: int) -> Sql:
+    """The next short firings of a lane that have not begun. None can begin while this one holds the lane."""
     return sql(
         f"""SELECT id, input FROM runs WHERE {_FIRINGS} AND lane = %(lane)s AND finished_at IS NULL
             AND id <> %(id)s AND ending IS NULL AND NOT EXISTS (SELECT FROM journal WHERE run_id = runs.id)
-        ORDER BY id""",
+            AND length(input::text) <= %(longest)s AND input ->> 'again' IS NULL
+        ORDER BY id LIMIT %(most)s""",
+        most=most,
+        longest=longest,
         workspace=run.origin.workspace,
         trigger=run.input["trigger"],
         lane=run.lane,

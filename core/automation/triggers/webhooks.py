@@ -4,7 +4,7 @@ import asyncio
 import hmac
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from aiohttp import web
 
@@ -22,7 +22,9 @@ log = logging.getLogger(__name__)
 
 PATH = "/webhooks/{workspace}/{trigger}"
 MAX_BYTES = 4 << 20
-MAX_PER_HOUR = 1000
+MAX_QUEUED = 10_000
+_STORED_AT_ONCE = 2
+"""A burst waits here, and leaves the database connections to people's turns."""
 
 
 def _answer(status: int, text: str, **headers: str) -> web.Response:
@@ -48,6 +50,7 @@ class Webhooks:
     db: Database
     chat: Chat
     secrets: Secrets
+    _room: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_STORED_AT_ONCE))
 
     async def receive(self, request: web.Request) -> web.Response:
         workspace = self.chat.workspaces.get(request.match_info["workspace"])
@@ -80,32 +83,30 @@ class Webhooks:
             firing = payloads.read(name, webhook, request.headers, body)
             return (fit(firing, self.chat.redactor), firing.event.id) if firing and firing.event else None
 
-        try:
-            found = await asyncio.to_thread(read)
-        except RecursionError:
-            return _answer(400, "That is nested too deeply.")
-        except WatchbillError as error:
-            return _answer(400, str(error))
-        return (
-            await self._store(workspace, *found)
-            if found
-            else _answer(200, "Ignored: no event of this trigger's.")
-        )
+        async with self._room:
+            try:
+                found = await asyncio.to_thread(read)
+            except RecursionError:
+                return _answer(400, "That is nested too deeply.")
+            except WatchbillError as error:
+                return _answer(400, str(error))
+            if not found:
+                return _answer(200, "Ignored: no event of this trigger's.")
+            return await self._store(workspace, *found)
 
     async def _store(self, workspace: Workspace, firing: Firing, event_id: str) -> web.Response:
         [entry] = await catalog.entries(self.db, [workspace], firing.trigger)
         if not (surface := self.chat.surface_of(entry.trigger.channel)):
             raise UnavailableError(f"This process is not set up for {entry.trigger.channel}.")
         is_end = firing.event and firing.event.resolved
-        # Not stored, so that a sender's reminder fires it once it is resumed.
         if entry.state.paused and not is_end:
-            return _answer(200, "Ignored: the trigger is paused.")
+            return _answer(503, "Not stored: the trigger is paused. Send it again later.", Retry_After="60")
         lane = new_firing(workspace, entry, surface, firing, event_id).lane
         [load], [over] = await self.db.batch(
-            store.load_of(workspace.name, entry.id), group_store.incidents_over(lane)
+            store.queued(workspace.name, entry.id), group_store.incidents_over(lane)
         )
-        if load["count"] >= MAX_PER_HOUR * (2 if is_end else 1):
-            return _answer(429, f"A trigger takes at most {MAX_PER_HOUR:,} events an hour.", Retry_After="60")
+        if load["count"] >= MAX_QUEUED * (2 if is_end else 1):
+            return _answer(503, f"Not stored: {MAX_QUEUED:,} events wait. Send it again.", Retry_After="60")
         if await self.db.rows(
             runs.start(new_firing(workspace, entry, surface, firing, f"{over['count']} {event_id}"))
         ):

@@ -1,15 +1,13 @@
-"""The merge agent on a repository of the person who runs it, with that person's rights."""
+"""The merge agent on a repository of the person who runs it. The branch's code runs only in the sandbox."""
 
 import asyncio
 import os
 import shutil
 import sys
-import tempfile
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-
-from filelock import AsyncFileLock
 
 from core.base.errors import WatchbillError
 from core.coding.review.config import CONFIG, GateConfig, read_config
@@ -19,7 +17,8 @@ from core.coding.review.fix_plan import PlannedFix
 from core.coding.review.merge_agent import TextChange, mend
 from core.coding.review.query import Query
 from core.coding.review.worktree import GIT, OUTPUT_BYTES, Worktree, ask, find_ruff, plain_file
-from core.coding.sandbox import JobResult, finish
+from core.coding.sandbox import Job, JobResult, Sandbox, finish
+from core.coding.sandbox.folders import hand_over
 from core.coding.sandbox.process import spawn
 
 _PREFIX = "watchbill-gate-"
@@ -39,8 +38,6 @@ _OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_C
 def worktree_at(root: Path) -> Worktree:
     async def run(argv: Sequence[str], seconds: float) -> JobResult:
         env = {name: value for name, value in os.environ.items() if name not in _OF_A_HOOK}
-        # Watchbill may be installed beside the test runner, in an environment that is not active.
-        env["PATH"] = os.pathsep.join([*os.get_exec_path(), str(Path(sys.executable).parent)])
         async with spawn(argv, env, root, sys.maxsize, "none") as running:
             return await finish(running, seconds, OUTPUT_BYTES)
 
@@ -65,6 +62,7 @@ async def config_of(repository: Worktree, diff: str) -> GateConfig:
 
 
 async def mend_checkout(
+    sandbox: Sandbox,
     repository: Worktree,
     query: Query,
     findings: Sequence[ReviewFinding],
@@ -75,58 +73,60 @@ async def mend_checkout(
     names = {c.finding.file for c in planned_fixes}
     if not await asyncio.to_thread(lambda: any(plain_file(repository.root, name) for name in names)):
         return Verdict(tuple(findings))
-    common = (await ask(repository, *GIT, "rev-parse", "--git-common-dir")).removesuffix("\n")
-    async with (
-        AsyncFileLock(repository.root / common / f"{_PREFIX}lock"),
-        _worktree(repository, names) as tree,
-    ):
+    async with _sandboxed_copy(sandbox, repository) as tree:
         work = await mend(tree, findings, planned_fixes, query.diff, test)
-        await asyncio.to_thread(_deliver, repository.root, work.changes)
+    await asyncio.to_thread(_deliver, repository.root, work.changes)
     return work.verdict
 
 
 @asynccontextmanager
-async def _worktree(repository: Worktree, wanted: set[str]) -> AsyncIterator[Worktree]:
-    """Make a worktree of the checkout as it is now, with its uncommitted work."""
-    listing = await ask(repository, *GIT, "worktree", "list", "--porcelain")
-    for line in listing.splitlines():
-        left = Path(line.removeprefix("worktree "))
-        if line.startswith("worktree ") and left.parent.name.startswith(_PREFIX) and left != repository.root:
-            await _remove(repository, left)  # That of a gate which was killed.
-    root = await asyncio.to_thread(lambda: Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve())
-    root /= repository.root.name
-    try:
-        made = await repository.run([*GIT, "worktree", "add", "-q", "--detach", str(root), "HEAD"], 900)
-        if not made.ok:
-            raise WatchbillError(f"Git cannot make a worktree: {made.stopped or made.output.strip()}")
-        changed = await ask(repository, *GIT, "diff", "--name-only", "--no-renames", "-z", "HEAD")
-        new = await ask(repository, *GIT, "ls-files", "--others", "--exclude-standard", "-z")
-        await asyncio.to_thread(_catch_up, repository.root, root, f"{changed}{new}".split("\0")[:-1], wanted)
-        yield worktree_at(root)
-    finally:
-        await _remove(repository, root)
+async def _sandboxed_copy(sandbox: Sandbox, repository: Worktree) -> AsyncIterator[Worktree]:
+    """Copy the checkout as it is now, with its uncommitted work and without what git ignores."""
+    installed = await asyncio.to_thread(_installed, repository.root)
+    shown = [*sandbox.host.shown, *installed, *await asyncio.to_thread(_pythons)]
+    sandbox = Sandbox(replace(sandbox.host, shown=shown, confined=True), sandbox.job_folders)
+    await sandbox.require()
+    listed = await ask(repository, *GIT, "ls-files", "--cached", "--others", "--exclude-standard", "-z")
+    async with sandbox.job_folders.scratch() as job_folder:
+        root = await asyncio.to_thread(job_folder.files.resolve)
+        await asyncio.to_thread(_copy, repository.root, root, listed.split("\0")[:-1], installed)
+
+        async def run(argv: Sequence[str], seconds: float) -> JobResult:
+            job = Job(argv, job_folder, shown=[Path(repository.ruff)], needs=argv[-1].split())
+            return await sandbox.run(job, seconds, OUTPUT_BYTES)
+
+        yield Worktree(root, run, repository.ruff)
 
 
-async def _remove(repository: Worktree, root: Path) -> None:
-    await asyncio.to_thread(shutil.rmtree, root.parent, ignore_errors=True)
-    await ask(repository, *GIT, "worktree", "remove", "--force", "--force", str(root))
+def _installed(checkout: Path) -> list[Path]:
+    """The checkout's packages. A link does not count, since the branch could point it anywhere."""
+    folders = (checkout / name for name in _INSTALLED)
+    return [folder for folder in folders if folder.is_dir() and not folder.is_symlink()]
 
 
-def _catch_up(checkout: Path, root: Path, uncommitted: Sequence[str], wanted: set[str]) -> None:
-    # Git may have written other line ends than the checkout has.
-    names = [*uncommitted, *(name for name in wanted if plain_file(root, name))]
-    for name in names:
+def _pythons() -> list[Path]:
+    """Watchbill may be installed beside the test runner, in an environment that is not active."""
+    prefixes = dict.fromkeys([sys.prefix, sys.base_prefix, str(Path(sys.executable).resolve().parents[1])])
+    return [Path(prefix) for prefix in prefixes if prefix not in ("/", "/usr")]
+
+
+def _copy(checkout: Path, root: Path, names: Sequence[str], installed: Sequence[Path]) -> None:
+    for name in dict.fromkeys(names):
         source, copy = checkout / name, root / name
-        if not copy.parent.resolve().is_relative_to(root):
-            continue
-        if copy.is_symlink() or copy.is_file():
-            copy.unlink()
-        if source.is_symlink() or source.is_file():
+        is_inside = source.parent.resolve().is_relative_to(checkout.resolve())
+        if (
+            is_inside
+            and copy.parent.resolve().is_relative_to(root)
+            and (source.is_symlink() or source.is_file())
+        ):
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(source, copy, follow_symlinks=False)
-    for name in _INSTALLED:
-        if (checkout / name).is_dir() and not os.path.lexists(root / name):
-            (root / name).symlink_to(checkout / name)
+    for path in root.rglob("*"):
+        if not path.is_symlink():
+            hand_over(path)
+    for folder in installed:
+        if not os.path.lexists(root / folder.name):
+            (root / folder.name).symlink_to(folder)
 
 
 def _deliver(checkout: Path, changes: dict[str, TextChange]) -> None:

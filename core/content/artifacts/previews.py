@@ -9,6 +9,7 @@ from core.content.artifacts import store
 from core.content.artifacts.store import Artifact
 from core.engine.tools import Call, Outcome
 from core.engine.tools.toolbox import wants
+from core.runs import Run
 from core.workspaces import Agent
 
 GROUP, READ = "artifacts", "read_artifact"
@@ -78,3 +79,12 @@ async def shorten(call: Call, outcome: Outcome) -> Outcome:
     run.stage(store.add(run.origin, artifact))
     most = min(most, call.tool.max_output or most)
     return replace(outcome, text=without_middle(outcome.text, most, _how_to_read(artifact)))
+
+
+def readable_in_full(run: Run, name: str, text: str, most: int) -> str:
+    """Return a text for a prompt. A long one is kept as an artifact, and only its start and end are shown."""
+    if len(text) <= most + _ROOM_FOR_NOTES:
+        return text
+    artifact = Artifact(store.id_for(run, name), store.FILE, f"{name}.txt", name, text)
+    run.stage(store.add(run.origin, artifact))
+    return without_middle(text, most, _how_to_read(artifact))

@@ -142,7 +142,8 @@ def earlier_turns(run: Run) -> Sql:
               AND sent_at < began.at AND sent_at > began.at - %(age)s::interval
             GROUP BY conversation ORDER BY asked_at DESC LIMIT %(most)s
         )
-        SELECT role, speaker, speaker_name, text, seen, sent_at FROM messages JOIN threads USING (conversation)
+        SELECT conversation, role, speaker, speaker_name, text, seen, sent_at
+        FROM messages JOIN threads USING (conversation)
         WHERE workspace = %(workspace)s AND position IS NOT NULL AND role <> 'tool' AND text <> ''
         ORDER BY asked_at DESC, position DESC LIMIT %(most)s""",
         **vars(run.origin),

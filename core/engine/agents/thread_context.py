@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 
 from core.base.db import Row
@@ -51,9 +52,13 @@ def told(earlier: Sequence[Row]) -> Sourced:
         text = excerpt("\n".join([row["text"], *([row["seen"]["text"]] if row["seen"] else [])]), room)
         room -= len(text)
         if row["role"] == "user" and row["speaker"] != NOTICE_SPEAKER and not row["seen"]:
-            sources += of_own_words(text, row["speaker"])
+            sources += (
+                replace(one, said_in=row["conversation"]) for one in of_own_words(text, row["speaker"])
+            )
         else:
-            sources.append(Source("an earlier thread of this chat", text, "recalled"))
+            sources.append(
+                Source("an earlier thread of this chat", text, "recalled", said_in=row["conversation"])
+            )
         lines.append(f"{speaker}: " + "\n    ".join(text.splitlines()))
     heading = "Earlier in this direct message, which the request may refer to:"
     return Sourced("\n".join([heading, *reversed(lines)]), tuple(sources))

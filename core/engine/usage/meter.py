@@ -26,6 +26,17 @@ class Meter:
             return named[0] if named else ModelOptions(model=chosen)
         return workspace.model(role) or self.default
 
+    def voids_budget(self, workspace: Workspace, model: ModelOptions) -> str | None:
+        """Why a model may not be called, if a budget that is only in dollars could never stop it."""
+        budgets = workspace.config.budgets
+        in_dollars = any(b.cost is not None and b.tokens is None for b in (budgets.workspace, budgets.person))
+        if not in_dollars or self.models.knows_price(model):
+            return None
+        return (
+            f"This workspace has a budget in dollars, but I know no price for {model.model}. "
+            "In workspace.yaml, give the model `prices`, or give the budget `tokens` too."
+        )
+
     async def complete(
         self, scope: RunScope, model: ModelOptions, prompt: Prompt, on_text: OnText | None = None
     ) -> Completion:
@@ -38,11 +49,15 @@ class Meter:
             raise RefusalError(
                 f"The operator's policy does not allow {model.model} here. Name another in workspace.yaml."
             )
+        if reason := self.voids_budget(workspace, model):
+            raise RefusalError(reason)
         await _check_budgets(scope)
         if run.parent_id and (spent := await run.db.row(runs.spent_budget(run.parent_id))):
             raise RefusalError(f"The work that this is part of has used its {spent['allowed']:,} tokens.")
         fallback = workspace.config.models.fallback or self.fallback
-        if fallback and not workspace.allowance.allows_model(fallback.model):
+        if fallback and (
+            not workspace.allowance.allows_model(fallback.model) or self.voids_budget(workspace, fallback)
+        ):
             fallback = None
         async with run.checkpoint_meanwhile():
             completion = await self._timed(run, model, fallback, prompt, on_text)

@@ -32,6 +32,9 @@ class EmbeddingModel(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def is_local(self) -> bool: ...
+
     async def embed(self, texts: Sequence[str]) -> Sequence[Sequence[float]]:
         """Give each text a vector. Raises `WatchbillError` with the cause."""
 
@@ -61,6 +64,11 @@ class Embedder:
     @property
     def is_on(self) -> bool:
         return self._open_model is not None
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it has loaded, and texts that it is given stay in this process."""
+        return self.space is not None and self._model is not None and self._model.is_local
 
     async def load(self) -> "VectorSpace":
         """Load the model, which is slow the first time. It notices a server that has changed its dimension."""

@@ -22,6 +22,8 @@ def _give_memory_back() -> None:
 
 
 class LocalEmbeddingModel:
+    is_local = True
+
     def __init__(self, name: str, weights: Path, tokenizer: Path) -> None:
         """Load the model. This blocks."""
         # Its official builds report to their maker, unless this is set before they load.

@@ -25,6 +25,7 @@ class _Answer(BaseModel):
 
 @dataclass(frozen=True)
 class RemoteEmbeddingModel:
+    is_local = False
     name: str
     endpoint: Endpoint
     client: httpx.AsyncClient

@@ -48,6 +48,14 @@ def sources_of(passages: Sequence[Passage], options: RecallOptions, trust: Trust
     return tuple(
         Source(f"the document {one.speaker_name}", one.text, "trusted", "", one.link or "", of_knowledge)
         if one.audience == "*"
-        else Source(f"a {one.kind} from memory", one.text, trust, one.speaker, one.link or "", one.audience)
+        else Source(
+            f"a {one.kind} from memory",
+            one.text,
+            trust,
+            one.speaker,
+            one.link or "",
+            one.audience,
+            one.source,
+        )
         for one in passages
     )

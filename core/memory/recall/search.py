@@ -46,8 +46,8 @@ class Recall:
     )
 
     def expect(self, workspace: Workspace, request: str) -> None:
-        """Embed a request while its turn is being claimed, unless a hook may yet keep it from every model."""
-        if self.embedder.space and not workspace.screens_requests:
+        """Embed a request while its turn is being claimed. It may yet be refused, so it goes to no other server."""
+        if self.embedder.is_local and not workspace.screens_requests:
             plain = query_hints.without_names(request[: query_hints.QUERY_CHARACTERS], ())
             self._expected[workspace.name, plain] = self._query_vector(workspace.name, plain)
 

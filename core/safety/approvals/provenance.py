@@ -8,7 +8,7 @@ from yarl import URL
 
 from core.base.db import Row
 from core.engine.agents.store import NOTICE_SPEAKER
-from core.engine.sources import Source, of_own_words
+from core.engine.sources import WORKING_MEMORY, Source, of_own_words
 from core.engine.tools import Call, Inspection
 from core.engine.tools.arguments import values_in
 from core.safety.approvals import store
@@ -27,7 +27,11 @@ async def doubts(call: Call, seen: Inspection) -> tuple[str, ...]:
     )
     if call.is_literal or not (changes or has_url or seen.writes_shared_memory):
         return ()
-    reading = await asyncio.to_thread(Reading, await _sources(call), tool.name, call.arguments)
+    sources = await _sources(call)
+    if seen.writes_shared_memory and not changes:
+        # What is there already reaches nobody new by being written again.
+        sources = [source for source in sources if source.name != WORKING_MEMORY]
+    reading = await asyncio.to_thread(Reading, sources, tool.name, call.arguments)
     if changes:
         return tuple(await asyncio.to_thread(reading.doubts_on_change))
     if seen.writes_shared_memory:

@@ -150,7 +150,7 @@ async def test_a_community_takes_no_dms_and_its_admin_blocks_by_mention(bot, dis
     await bot.start()
     [reply] = discord.replies(await ask("hello", user="4444"))
     await ask("hello", discord.dm(CAROL), user=CAROL)
-    assert reply.footer == "helper" and "no direct messages" in discord.texts(discord.dm(CAROL))[-1]
+    assert reply.footer == "assistant" and "no direct messages" in discord.texts(discord.dm(CAROL))[-1]
 
     nobody, dave = [await discord.slash(f"block {who}") for who in ("<@&5555>", "<@4444>")]
     await bot.settled()

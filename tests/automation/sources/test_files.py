@@ -35,7 +35,9 @@ async def test_a_file_fires_once_it_has_stopped_changing_and_again_when_it_chang
     file.write_bytes("half and café\n".encode("cp1252") + b"x" * 20_000)
     assert await watcher.look(seconds=10) == await watcher.look(seconds=9) == []
     [new] = await watcher.look(seconds=1)
-    assert new.title == "New file: new.txt" and "half and café" in new.data and len(new.data) < 8200
+    assert (
+        new.title == "New file: new.txt" and "half and café" in new.data and new.data.endswith("x" * 20_000)
+    )
     assert await settled(watcher) == [] and watcher.again_at is None
     file.write_text("")
     [changed] = await settled(watcher)
@@ -106,7 +108,7 @@ def test_a_root_that_would_show_the_bots_own_files_is_refused(tmp_path):
 
 
 async def test_more_files_than_a_look_may_report_wait_for_the_next(home, monkeypatch):
-    monkeypatch.setattr(files, "MAX_EVENTS", 2)
+    monkeypatch.setattr(files, "MAX_EXCERPTS", 2)
     watcher = watch(home)
     await watcher.look()
     for name in "abc":

@@ -117,7 +117,7 @@ async def test_a_trigger_has_its_owners_rights_of_today_and_stays_in_its_channel
 async def test_work_outlasts_an_outage_asks_in_a_thread_and_ends_when_its_terms_change(bot, slack, model):
     bot.env["HOOK_TOKEN"] = TOKEN
     bot.agent("assistant", tools=["ops"])
-    bot.workspace(triggers={"hook": hook(owner="slack:U0BOB")})
+    bot.workspace(triggers={"hook": hook(owner="slack:U0BOB", prompt="Look after db.")})
     process = await bot.start()
     restart = Answer("It needs a restart.", calls=[("restart", {"target": "db"})])
     model.script(Failure(503, headers={"x-should-retry": "false"}), restart, restart, "It is back.")
@@ -245,7 +245,7 @@ async def test_webhooks_are_stored_first_held_by_a_pause_and_paused_by_failures(
         await post(process, "hook", {})
         await fired(bot, count)
     assert "is paused" in roots(slack)[-1].text and roots(slack)[-1].pinged == {"<@U0BOB>"}
-    assert await post(process, "hook", {}) == 200 and "Paused" in await answer_to(bot, "triggers")
+    assert await post(process, "hook", {}) == 503 and "Paused" in await answer_to(bot, "triggers")
 
     name = psycopg.conninfo.conninfo_to_dict(bot.env["DATABASE_URL"])["dbname"]
     with psycopg.connect(servers[0], dbname="postgres", autocommit=True) as admin:

@@ -10,7 +10,7 @@ import pytest
 from pydantic import ValidationError
 
 from core.automation.triggers import payloads
-from core.automation.triggers.events import DATA_CHARACTERS, fit
+from core.automation.triggers.events import fit
 from core.automation.triggers.times import next_time, times_after
 from core.automation.triggers.webhooks import is_authentic
 from core.base.errors import WatchbillError
@@ -153,10 +153,10 @@ def test_a_no_break_space_matches_as_a_space():
     assert matcher("build\xa0failed")("build failed") and matcher("build failed")("build\xa0failed \ud83d")
 
 
-def test_a_large_group_fits_a_card_and_a_prompt():
+def test_a_large_group_fits_a_card_and_keeps_every_alert():
     firing = fit(read(notification(*(alert(str(n), summary="x" * 500) for n in range(2000)))), Redactor())
     assert "2000 alerts" in firing.event.title and len(firing.members) == 2000
-    assert len(firing.summary) <= 1500 and len(firing.event.data) <= DATA_CHARACTERS
+    assert len(firing.summary) <= 1500 and firing.event.data.count("fingerprint") == 2000
 
 
 async def test_check_names_each_fault_with_its_line(install):

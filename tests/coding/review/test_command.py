@@ -4,6 +4,7 @@ import asyncio
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -124,20 +125,43 @@ async def test_untested_fixes_say_so_and_a_verdict_outlasts_its_database(install
     assert "were not tested" in warnings and "not in memory" in warnings
 
 
-async def test_an_edit_during_the_tests_is_kept_and_an_ended_gate_leaves_no_worktree(install, tmp_path):
-    began, go = tmp_path / "began", tmp_path / "go"
-    test = f"test: touch {began}; until [ -e {go} ]; do sleep 0.02; done; echo >> {tmp_path}/shop/app.py"
-    repository = make_repository(tmp_path / "shop", {})
-    commit(repository, {".watchbill.yaml": test})  # The default branch has none, so the checkout's counts.
-    words = ["-m", "tests.host", "merge-gate", "--repo", "shop", "--query", query(a=[ONE_OF_EACH[2]])]
-    in_background = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", sys.executable, *words]
-    process = await asyncio.create_subprocess_exec(*in_background, cwd=tmp_path, env=install.environment())
-    await until(began.exists)
-    process.terminate()
-    assert await process.wait() == 1 and git(repository, "worktree", "list").count(b"\n") == 1
+async def test_an_edit_during_the_tests_is_kept(install, tmp_path):
+    repository = make_repository(tmp_path / "shop", {".gitignore": "node_modules"})
+    (repository / "node_modules").mkdir()
+    # The default branch has no settings, so the checkout's count.
+    commit(
+        repository,
+        {".watchbill.yaml": "test: touch began; until [ -e node_modules/go ]; do sleep 0.02; done"},
+    )
+    gating = asyncio.create_task(gate(install, repository, [ONE_OF_EACH[2]]))
+    await until(lambda: list(Path(install.environment()["WATCHBILL_DATA_DIR"]).rglob("began")))
+    (repository / "app.py").write_text(UNTIDY + "\n")
+    (repository / "node_modules" / "go").touch()
 
-    git(repository, "worktree", "add", "--detach", str(tmp_path / "watchbill-gate-killed/shop"))
-    go.touch()
-    verdict, warnings = await gate(install, repository, [ONE_OF_EACH[2]])
+    verdict, warnings = await gating
+
     assert (verdict["auto_fixed"], len(verdict["notes"])) == ([], 1) and "was edited" in warnings
     assert (repository / "app.py").read_text() == UNTIDY + "\n"
+
+
+async def test_a_branchs_tests_get_no_variable_or_file_of_the_caller(install, tmp_path):
+    (private := tmp_path / "private").write_text("mine")
+    repository = make_repository(tmp_path / "shop", {})
+    test = f'test: test -z "$DEPLOY_KEY" && test ! -e {private} && test -e app.py'
+    commit(repository, {".watchbill.yaml": test})
+
+    verdict, _ = await gate(
+        install, repository, [ONE_OF_EACH[2]], DEPLOY_KEY="k", WATCHBILL_SANDBOX="unconfined"
+    )
+
+    assert len(verdict["auto_fixed"]) == 1
+
+
+async def test_no_test_runs_after_a_critical_finding(install, tmp_path):
+    repository = make_repository(tmp_path / "shop", {})
+    commit(repository, {".watchbill.yaml": "test: exit 3"})
+    critical = finding("app.py", 1, "It sends the keys away", "Remove it", "CRITICAL")
+
+    verdict, _ = await gate(install, repository, [ONE_OF_EACH[2], critical])
+
+    assert verdict["block_push"] and not verdict["auto_fixed"] and "exit 3" not in json.dumps(verdict)

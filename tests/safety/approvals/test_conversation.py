@@ -113,7 +113,7 @@ async def test_a_colleague_gets_the_findings_and_history_tells_who_decided_in_or
 async def test_a_sub_agents_card_follows_the_conversation_too(desk, bot, model):
     def respond(request):
         if "You work for another agent" not in request.system:
-            is_first = len(request.turns) == 1
+            is_first = len(model.requests) == 1
             return (
                 Answer(calls=[("delegate", {"agent": "ops", "prompt": "scale it"})]) if is_first else "Fine."
             )

@@ -19,10 +19,13 @@ direct_messages: false
 # Nothing may be changed, by any agent.
 approval_mode: plan
 
+# Whose words may become facts and notes that others are shown. Add your moderators.
+memory: {writers: []}
+
 # For one person in one channel. Requests beyond that wait their turn.
 requests_per_minute: 5
 
-# For one turn, and for a UTC day. The token caps also hold for a model whose price is not known.
+# For one turn, and for a UTC day. A model whose price is not known is held to the token caps alone.
 limits: {steps: 8, tokens: 100000, seconds: 180}
 budgets:
   workspace: {cost: 10, tokens: 5000000}

@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../../_schemas/agent.json
-name: helper
+# This name takes the place of the built-in agent, which anyone could otherwise ask for.
+name: assistant
 type: conversational
 description: Answers the community's questions.
 system_prompt: |
