@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import signal
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -55,6 +56,7 @@ class Cluster:
             seat.killed = started = False
             while process.process.exitcode is None:
                 if not started and "Ready on" in process.log:
+                    process.port = int(re.search(r"port (\d+)", process.log)[1])
                     seat.ready = started = True
                 await asyncio.sleep(0.1)
             seat.ready = False
