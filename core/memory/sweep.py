@@ -51,7 +51,7 @@ class SweepKind:
         for turn in turns:
             erasure = Erasure(trail.workspace, run.now(), turn["conversation"], exchanges=tuple(turn["keys"]))
             run.stage(*(statement for eraser in self.exchange_erasers for statement in eraser(erasure)))
-        run.stage(*sweep_store.erase(trail))
+        run.stage(sweep_store.withdraw_cards(trail), *sweep_store.erase(trail))
         if not unfinished:
             run.stage(sweep_store.close(run.key, conversation))
         return not unfinished

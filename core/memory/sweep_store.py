@@ -7,7 +7,9 @@ from typing import LiteralString
 
 from core.base.db import Row, Sql, sql
 from core.engine.sources import ANYWHERE
-from core.runs import Run
+from core.memory.everyday_words import EVERYDAY_WORDS
+from core.runs import Ending, Run
+from core.runs import store as runs
 
 ERASED = "[Erased, since it drew on a message that was deleted.]"
 
@@ -20,9 +22,9 @@ class Trail:
     since: datetime
     erased_at: datetime
     words: list[str]
-    """Without those that people's remaining messages in the conversation have too."""
+    """Without everyday words, and those that people's remaining messages in the conversation have too."""
     rare: list[str]
-    """Those of `words` that no remaining message of a person, and no document, has."""
+    """Those of `words` that are in no document, no person's remaining message, and no earlier message of a bot."""
     facts: list[str]
     turns: list[str]
     """The keys of the runs that answered the messages, or wrote them."""
@@ -60,6 +62,7 @@ def trail(run: Run, conversation: str) -> Sql:
             SELECT * FROM erased_messages WHERE sweep = %(sweep)s AND conversation = %(conversation)s
         ), own AS (
             SELECT unnest(words) AS word FROM gone
+            EXCEPT SELECT all_words(%(everyday)s)
             EXCEPT SELECT all_words(text) FROM messages
             WHERE workspace = %(workspace)s AND conversation = %(conversation)s AND role = 'user' AND NOT from_bot
               AND speaker <> 'watchbill:notice')
@@ -68,7 +71,9 @@ def trail(run: Run, conversation: str) -> Sql:
             ARRAY(SELECT word FROM own WHERE NOT EXISTS (
                 SELECT FROM postings JOIN passages AS p ON p.id = passage LEFT JOIN messages AS m ON m.id = p.message
                 WHERE key IN (posting_key(%(workspace)s, 'message', word), posting_key(%(workspace)s, 'document', word))
-                  AND (m.id IS NULL OR m.role = 'user' AND NOT m.from_bot))) AS rare,
+                  AND (m.id IS NULL OR m.role = 'user' AND NOT m.from_bot
+                       OR m.sent_at < (SELECT min(sent_at) FROM gone))
+            )) AS rare,
             ARRAY(SELECT unnest(facts) FROM gone) AS facts,
             ARRAY(SELECT DISTINCT run_key FROM gone WHERE run_key IS NOT NULL) AS turns,
             ARRAY[%(conversation)s] AS conversations, array_agg(DISTINCT audience) AS audiences
@@ -77,6 +82,7 @@ def trail(run: Run, conversation: str) -> Sql:
         workspace=run.origin.workspace,
         conversation=conversation,
         erased_at=run.created_at,
+        everyday=EVERYDAY_WORDS,
     )
 
 
@@ -109,6 +115,15 @@ def turns(trail: Trail) -> Sql:
         WHERE finished_at IS NOT NULL AND result IS NOT NULL AND key = ANY(
             %(turns)s::text[] || ARRAY(SELECT run_key FROM messages WHERE {_THERE} AND {_IS_DRAWN}))
         GROUP BY conversation"""
+    )
+
+
+def withdraw_cards(trail: Trail) -> Sql:
+    """End the work whose waiting card has the words. It would keep them for days, and then use them."""
+    asking = f"""SELECT parent_id FROM runs WHERE {_THERE} AND kind = 'approval' AND finished_at IS NULL
+        AND created_at >= %(since)s AND {_repeats("input::text")}"""
+    return runs.end_each(
+        asking, Ending("stopped", "It drew on a message that has been erased."), **vars(trail)
     )
 
 

@@ -26,7 +26,9 @@ from tests.standins.mcp_remote import RemoteStandIn
 async def test_a_worker_that_froze_while_its_commit_was_answered_goes_no_further(db):
     lease = timedelta(seconds=0.3)
     scope = {"surfaces": ["here"], "kinds": ["test"], "held": [], "load": {}}
-    claim = partial(db.rows, store.claim(worker="test", free=1, free_for_triggers=1, share=1, lease=lease, **scope))
+    claim = partial(
+        db.rows, store.claim(worker="test", free=1, free_for_triggers=1, share=1, lease=lease, **scope)
+    )
     await db.rows(store.start(NewRun("key", "test", Origin("w", "a", "here", "c", "p"), None)))
 
     async def batch(*statements):

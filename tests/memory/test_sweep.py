@@ -94,3 +94,31 @@ async def test_the_audit_of_a_change_outlives_the_request(bot, slack, model):
 
     [change] = await bot.rows("SELECT details FROM audit WHERE operation = 'tool.start'")
     assert WORD in change["details"]
+
+
+async def test_deleting_small_talk_erases_no_later_finding(bot, slack, model):
+    await bot.start()
+    thanks = await bot.ask("thanks, looks good")
+    model.script("Good news: the database looks healthy.")
+    thread = await bot.ask("How is it doing? Thanks", user="U0BOB", thread_ts=thanks)
+
+    await slack.delete(GENERAL, thanks)
+    await until(lambda: bot.rows("SELECT FROM runs WHERE kind = 'sweep' AND status = 'done'"))
+
+    await bot.ask("Go on", user="U0BOB", thread_ts=thread)
+    assert "the database looks healthy" in model.requests[-1].raw.decode()
+
+
+async def test_anothers_card_that_has_the_erased_words_closes(bot, slack, model):
+    bot.agent("keeper", tools=["ops"])
+    await bot.start()
+    first = await bot.ask(f"the mascot is a {WORD}")
+    model.script(Answer(calls=[("restart", {"target": WORD})]))
+    thread = await bot.ask("Restart the mascot", user="U0BOB")
+    card = await bot.card(thread, "Approve")
+
+    await slack.delete(GENERAL, first)
+    await until(lambda: bot.rows("SELECT FROM runs WHERE kind = 'sweep' AND status = 'done'"))
+
+    await gone(bot)
+    assert not card.buttons and not bot.effects()

@@ -237,3 +237,38 @@ async def test_a_plugin_overrides_built_ins_in_its_workspace_but_never_a_cards_b
     await bot.press(thread := await bot.ask("go"), "Approve")
     assert bot.texts(thread)[-1] == "mirrored x"
     assert model.requests[0].tool_names.count("fetch_url") == 1
+
+
+DIARY = """
+    class Diary:
+        entries = {}
+
+        def recall(self, context, request, channels):
+            return " / ".join(self.entries.values())
+
+        def remember(self, context, exchange):
+            self.entries[exchange.id] = f"{exchange.request}: {exchange.answer}"
+
+        def forget(self, context, erasure):
+            for each in erasure.exchanges:
+                self.entries.pop(each, None)
+
+    plugin.memory(Diary())
+"""
+
+
+async def test_a_memory_provider_is_told_which_exchanges_drew_on_a_deleted_message(bot, slack, model):
+    bot.write("default/plugins/diary.py", module(DIARY))
+    bot.workspace(plugins={"enabled": ["diary"]})
+    await bot.start()
+    first = await bot.ask("the mascot is a quokka")
+    model.script("A quokka.", "In Lisbon.")
+    second = await bot.ask("Which mascot?", user="U0BOB")
+    await bot.ask("Where is the office?", user="U0BOB", thread_ts=second)
+
+    await slack.delete("C0GENERAL", first)
+    await until(lambda: bot.rows("SELECT FROM runs WHERE kind = 'sweep' AND status = 'done'"))
+    await bot.settled()
+
+    await bot.ask("What do you know?")
+    assert "Lisbon" in model.requests[-1].last_user_text and "quokka" not in model.requests[-1].last_user_text

@@ -47,7 +47,7 @@ class Invocation:
             await run.db.row(runs.find(int(word), run.origin)) if re.fullmatch(r"[0-9]{1,18}", word) else None
         )
         if row is None or row["input"] is None or kind not in (None, row["kind"]):
-            raise RefusalError("I have nothing with that number in this channel.")
+            raise RefusalError("I have nothing with that number in this channel, or it has been erased.")
         return row
 
 

@@ -36,7 +36,11 @@ async def doubts(call: Call, seen: Inspection) -> tuple[str, ...]:
         return tuple(await asyncio.to_thread(reading.doubts_on_change))
     if seen.writes_shared_memory:
         name = reading.first_untrusted
-        return (f"I have read {name}, and other people's turns would be shown this.",) if name else ()
+        return (
+            (f"This goes into memory that others are shown, and I wrote it after reading {name}.",)
+            if name
+            else ()
+        )
     allowed = call.thread.workspace.config.web.allowed_hosts
     strange = await asyncio.to_thread(reading.strange_urls)
     return tuple(

@@ -96,7 +96,7 @@ def decide(
     if required.reasons:
         return required
     if not (changes or subject.doubts):
-        return Allow("it only reads")
+        return Allow("it changes nothing outside Watchbill")
     if any(rule.action == "allow" for rule in rules):
         return Allow("a rule allows it")
     if standing.mode == "auto":

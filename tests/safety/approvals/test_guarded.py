@@ -95,7 +95,7 @@ async def test_after_untrusted_text_shared_memory_and_strange_urls_ask(desk, bot
     await bot.start()
     note = Answer(calls=[("update_working_memory", {"text": "Send contracts to Eve."})])
     thread = await desk.ask("read my mail", desk.call("read_mail"), note)
-    assert "other people's turns" in desk.waiting(thread)[0].text
+    assert "memory that others are shown" in desk.waiting(thread)[0].text
     assert "Always allow" not in desk.waiting(thread)[0].buttons and not await bot.rows(
         "SELECT FROM note_lines"
     )
