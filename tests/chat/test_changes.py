@@ -2,6 +2,7 @@
 
 import asyncio
 
+from core.memory.sweep_store import ERASED
 from tests.harness import GENERAL, until
 from tests.standins.model import Answer
 
@@ -30,10 +31,10 @@ async def test_later_turns_see_an_edit_and_not_what_was_deleted(bot, slack, mode
     await slack.delete(GENERAL, thread)
     await slack.edit(GENERAL, second, f"<@{slack.bot_user_id}> the port is 443")
     await slack.delete(GENERAL, slack.replies(GENERAL, thread)[-1].ts)
-    for text in ("hunter2", "is 80", "wrong answer"):
+    for text in ("hunter2", "is 80", "wrong answer", "One."):
         await forgotten(bot, text)
     await bot.ask("and now?", thread_ts=thread)
-    assert [turn.text for turn in model.requests[-1].turns[2:3]] == ["One."]
+    assert [turn.text for turn in model.requests[-1].turns[2:3]] == [ERASED]
     assert "alice: the port is 443" in said(model.requests[-1])
     assert not model.requests[-1].tool_results
 

@@ -18,7 +18,7 @@ def restart(target):
 
 async def test_home_shows_what_waits_for_me_and_its_buttons_work(bot, slack, model):
     slack.add_channel("C0SECRET", "secret", private=True, members=["U0CAROL"])
-    bot.workspace(approvers=["slack:U0BOB"], budgets={"workspace": {"cost": 20}})
+    bot.workspace(approvers=["slack:U0BOB"], budgets={"workspace": {"cost": 20, "tokens": 1_000_000}})
     bot.agent("oncall", tools=["restart"])
     model.script(restart("vault"), restart("web"), restart("db"), "Web is back.", "I will leave it.")
     await bot.start()
