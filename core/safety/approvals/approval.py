@@ -166,8 +166,6 @@ async def _open_card(
         Button("Deny", f"decide {run.id} deny", "danger"),
         Button("Deny with a reason", f"decide {run.id} deny reason", form=reason),
     ]
-    if proposal.spec and (form := editing.form(subject.arguments)):
-        buttons.append(Button("Edit", f"decide {run.id} edit", form=form))
     if proposal.may_be_granted(thread, required):
         if subject.scopes:
             facts.append(("Allowing covers only", covered(subject.scopes)))
@@ -175,6 +173,8 @@ async def _open_card(
             Button("Allow in this thread", f"decide {run.id} thread"),
             Button("Always allow", f"decide {run.id} always"),
         ]
+    if proposal.spec and (form := editing.form(subject.arguments)):
+        buttons.append(Button("Edit", f"decide {run.id} edit", form=form))
     return replace(
         _card(proposal, "Approval needed", facts),
         buttons=tuple(buttons),

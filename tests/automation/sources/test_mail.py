@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from core.automation.sources import mail
 from core.automation.sources.mail import MailSettings
 from core.automation.sources.mail_text import is_from, parse_headers, words
+from core.automation.sources.text import EXCERPT_CHARACTERS
 from core.base.errors import WatchbillError
 from tests.automation.sources.dovecot import PASSWORD, WIDE_PASSWORD
 from tests.automation.sources.watcher import Watcher
@@ -179,7 +180,7 @@ async def test_text_is_read_in_any_encoding_and_attachments_are_named(dovecot, m
         client.append("INBOX", each)
     rich, long, wrong, trap, broken = await watcher.look()
     assert "Übersicht .pdf (application/pdf, about 3,0" in rich.data and rich.data.endswith("Диск **полон**")
-    assert long.data.startswith("障害です。\n障害") and len(long.data) < 8100
+    assert long.data.startswith("障害です。\n障害") and len(long.data) == EXCERPT_CHARACTERS + 1
     guess, text = wrong.data.split("\n\n")
     assert guess.startswith("[It is not valid UTF-8") and text == "café"
     assert broken.title == "Mail from <: (no subject)"
