@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine, Hashable
-from contextlib import suppress
+from collections.abc import Coroutine, Hashable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, Self, TypeVar, overload
 from weakref import WeakValueDictionary
 
@@ -30,6 +30,21 @@ async def cancel(*tasks: asyncio.Task[Any]) -> None:
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
+
+
+@contextmanager
+def cancellable() -> Iterator[None]:
+    """Raise a cancellation that the block has swallowed, or a loop around it would never end.
+
+    Python 3.11's `asyncio.wait_for` can lose one, and psycopg turns one into an error if the connection is lost too.
+    """
+    task = asyncio.current_task()
+    before = task.cancelling() if task else 0
+    try:
+        yield
+    finally:
+        if task and task.cancelling() > before:
+            raise asyncio.CancelledError
 
 
 async def wait_for(event: asyncio.Event, seconds: float) -> None:

@@ -13,7 +13,7 @@ import psycopg
 from psycopg.rows import dict_row
 from psycopg_pool import AsyncConnectionPool, PoolTimeout
 
-from core.base.concurrency import cancel
+from core.base.concurrency import cancel, cancellable
 from core.base.db.connection import Connection, configure, transact
 from core.base.db.statements import Row, Sql, sql
 from core.base.errors import UnavailableError, WatchbillError
@@ -103,7 +103,8 @@ class Database:
         async with self._free_connections:
             if self._failed_connects > failed_before:
                 raise DatabaseDownError("PostgreSQL is not answering.")
-            return await self._run(self._pool, statements)
+            with cancellable():
+                return await self._run(self._pool, statements)
 
     async def rows(self, *statements: Sql) -> list[Row]:
         """Run the statements as one transaction, and return the rows of the last."""
@@ -115,7 +116,8 @@ class Database:
 
     async def urgent_rows(self, statement: Sql) -> list[Row]:
         """Skip the queue, on the reserved connection. The statement must be quick and wait for no lock."""
-        return (await self._run(self._reserved, [statement]))[0]
+        with cancellable():
+            return (await self._run(self._reserved, [statement]))[0]
 
     async def _run(self, pool: AsyncConnectionPool[Connection], statements: Sequence[Sql]) -> list[list[Row]]:
         try:

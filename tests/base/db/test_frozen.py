@@ -3,13 +3,14 @@
 import asyncio
 import signal
 import sys
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import psutil
 import psycopg
 import pytest
 
-from core.base.db import sql
+from core.base.concurrency import cancel
+from core.base.db import database, sql
 from core.base.db.database import STALLED_SECONDS
 from tests.harness import ROOT, until
 
@@ -84,3 +85,20 @@ async def test_slow_work_and_other_programs_transactions_are_left_alone(db, data
         slow = sql("SELECT pg_sleep(%(seconds)s)", seconds=2 * STALLED_SECONDS + 0.5)
         await db.batch(sql("INSERT INTO notes VALUES ('ours')"), slow)
     assert len(await db.rows(sql("SELECT FROM notes"))) == 2
+
+
+async def test_a_cancellation_that_the_driver_swallows_still_ends_the_task(db, monkeypatch):
+    began = asyncio.Event()
+
+    async def transact(connection, statements):
+        began.set()
+        with suppress(asyncio.CancelledError):
+            await asyncio.Event().wait()
+        raise psycopg.OperationalError("the connection is lost")
+
+    monkeypatch.setattr(database, "transact", transact)
+    task = asyncio.create_task(db.rows(sql("SELECT 1")))
+    await began.wait()
+    await cancel(task)
+
+    assert task.cancelled()

@@ -6,7 +6,7 @@ import pytest
 from tests.harness import until
 from tests.standins.model import Answer
 
-BUTTONS = ["Approve", "Deny", "Deny with a reason", "Edit", "Allow in this thread", "Always allow"]
+BUTTONS = ["Approve", "Deny", "Deny with a reason", "Allow in this thread", "Always allow", "Edit"]
 
 
 @pytest.fixture
