@@ -139,7 +139,7 @@ async def test_only_admins_always_allow_and_no_grant_covers_a_dangerous_call(ops
     await ops.press(thread, "Always allow")
     await ops.ask("b", user="U0CAROL")
     [card] = waiting(ops, await ops.ask("DROP TABLE users;"))
-    assert "Always confirmed: DROP" in card.text and card.buttons == BUTTONS[:4]
+    assert "Always confirmed: DROP" in card.text and card.buttons == [*BUTTONS[:3], "Edit"]
     assert "`restart`: runs unasked" in ops.texts(await ops.ask("/permissions"))[0]
 
     await ops.ask("/permissions deny restart")
@@ -256,7 +256,7 @@ async def test_the_operators_policy_rules_out_modes_and_grants(ops, slack):
     thread = await ops.ask("/mode auto")
     await ops.ask("/permissions allow restart")
     await ops.ask("a", thread_ts=thread)
-    assert waiting(ops, thread)[0].buttons == BUTTONS[:4]
+    assert waiting(ops, thread)[0].buttons == [*BUTTONS[:3], "Edit"]
     assert ["policy" in notice.text for notice in slack.ephemerals] == [True, True]
 
 
