@@ -8,13 +8,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
-from core.runs.store import TRIGGERED
 from core.workspaces import Workspace
 
 SettingsT = TypeVar("SettingsT", bound=BaseModel)
-FIRING = TRIGGERED
-"""The kind of run in which a trigger's work begins."""
-"""Begins the key of each firing, and so of all the work that it starts."""
 MAX_EVENTS = 1000
 """In one poll. More are stored as one event, so a source had better leave the rest for the next."""
 

@@ -4,6 +4,8 @@ A run keeps its row and key, so that an event that is delivered again is not ans
 erased run has SQL's NULL as its result once it is finished.
 """
 
+from typing import LiteralString
+
 from core.base.db import Sql
 from core.base.erasure import Erasure
 
@@ -13,6 +15,15 @@ _OVER = "finished_at IS NOT NULL AND id NOT IN (SELECT id FROM open_runs)"
 
 def unfinished_runs(erasure: Erasure) -> Sql:
     return erasure.sql(f"SELECT id FROM runs WHERE {erasure.where()} AND finished_at IS NULL")
+
+
+def clear_runs(selection: LiteralString) -> list[LiteralString]:
+    """The statements that erase all that was stored by the runs whose ids a query selects."""
+    tables: tuple[LiteralString, ...] = ("last_results", "journal", "signals", "outbox")
+    return [
+        *(f"DELETE FROM {table} WHERE run_id IN ({selection})" for table in tables),
+        f"UPDATE runs SET input = 'null', result = NULL, ending = NULL WHERE id IN ({selection})",
+    ]
 
 
 def erase(erasure: Erasure) -> list[Sql]:
@@ -34,10 +45,8 @@ def erase(erasure: Erasure) -> list[Sql]:
             SELECT fact_id FROM fact_sources WHERE {erasure.where(person="speaker", at="sent_at")})""",
         f"DELETE FROM note_lines WHERE {where}",
         f"DELETE FROM checklist_items WHERE {where}",
-        f"DELETE FROM last_results WHERE run_id IN ({_RUNS})",
-        *(f"DELETE FROM {table} WHERE run_id IN ({_RUNS})" for table in ("journal", "signals", "outbox")),
+        *clear_runs(_RUNS),
         f"DELETE FROM feedback WHERE run_id IN ({_RUNS}) OR {ours} AND person = %(person)s",
-        f"UPDATE runs SET input = 'null', result = NULL, ending = NULL WHERE id IN ({_RUNS})",
         f"""UPDATE audit SET person = NULL, details = NULL, salt = NULL WHERE {ours} AND salt IS NOT NULL
             AND (run_id IN ({_RUNS}) OR at <= %(before)s AND (person = %(person)s OR %(subject)s = '*'))""",
         f"UPDATE conversations SET partner = NULL WHERE {ours} AND partner = %(person)s",

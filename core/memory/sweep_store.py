@@ -6,7 +6,9 @@ from datetime import datetime
 from typing import LiteralString
 
 from core.base.db import Row, Sql, sql
+from core.engine.agents.store import NOTICE_SPEAKER
 from core.engine.sources import ANYWHERE
+from core.memory.erasure_store import clear_runs
 from core.memory.everyday_words import EVERYDAY_WORDS
 from core.runs import Ending, Run
 from core.runs import store as runs
@@ -39,7 +41,7 @@ class Trail:
         )
 
     def sql(self, text: LiteralString) -> Sql:
-        return sql(text, **vars(self), anywhere=ANYWHERE, erased=ERASED)
+        return sql(text, **vars(self), anywhere=ANYWHERE, erased=ERASED, notice=NOTICE_SPEAKER)
 
 
 def _repeats(text: LiteralString) -> LiteralString:
@@ -65,7 +67,7 @@ def trail(run: Run, conversation: str) -> Sql:
             EXCEPT SELECT all_words(%(everyday)s)
             EXCEPT SELECT all_words(text) FROM messages
             WHERE workspace = %(workspace)s AND conversation = %(conversation)s AND role = 'user' AND NOT from_bot
-              AND speaker <> 'watchbill:notice')
+              AND speaker <> %(notice)s)
         SELECT %(workspace)s AS workspace, min(sent_at) AS since, %(erased_at)s AS erased_at,
             ARRAY(SELECT word FROM own) AS words,
             ARRAY(SELECT word FROM own WHERE NOT EXISTS (
@@ -83,6 +85,7 @@ def trail(run: Run, conversation: str) -> Sql:
         conversation=conversation,
         erased_at=run.created_at,
         everyday=EVERYDAY_WORDS,
+        notice=NOTICE_SPEAKER,
     )
 
 
@@ -154,7 +157,7 @@ def erase(trail: Trail) -> list[Sql]:
                            FROM json_array_elements(data -> 'calls') AS call)) END
         WHERE {_THERE} AND {_IS_DRAWN}""",
         f"""UPDATE messages SET text = %(erased)s, seen = NULL
-        WHERE {_THERE} AND speaker = 'watchbill:notice' AND sent_at >= %(since)s AND position IS NOT NULL
+        WHERE {_THERE} AND speaker = %(notice)s AND sent_at >= %(since)s AND position IS NOT NULL
           AND {_repeats("concat_ws(' ', text, seen ->> 'text')")}""",
         f"DELETE FROM passages WHERE message IN (SELECT id FROM messages WHERE {_THERE} AND text = %(erased)s)",
         _written("note_lines", "text"),
@@ -164,9 +167,7 @@ def erase(trail: Trail) -> list[Sql]:
         _written("plans", "goal || ' ' || findings::text", "updated_at"),
         # What people uploaded is their own, and goes with their own message.
         _written("artifacts", "text") + " AND message_id IS NULL",
-        f"DELETE FROM last_results WHERE run_id IN ({swept})",
-        *(f"DELETE FROM {table} WHERE run_id IN ({swept})" for table in ("journal", "signals", "outbox")),
-        f"UPDATE runs SET input = 'null', result = NULL, ending = NULL WHERE id IN ({swept})",
+        *clear_runs(swept),
         # Nobody can clear the record of a change by deleting their request.
         f"""UPDATE audit AS entry SET person = NULL, details = NULL, salt = NULL
         WHERE run_id IN ({swept}) AND {_repeats("details")} AND NOT EXISTS (

@@ -8,8 +8,8 @@ from core.chat import (
     COMMAND,
     DASHBOARD,
 )
-from core.engine.trigger_sources import FIRING
 from core.runs import Origin
+from core.runs.types import FIRING
 from core.safety.approvals.approval import APPROVAL
 
 PROCESS_PREFIX = "watchbill "

@@ -7,12 +7,10 @@ from typing import LiteralString
 
 from core.base.db import Sql, as_json, sql
 from core.runs.spans import current_run
-from core.runs.types import Ending, NewRun, Origin, Status
+from core.runs.types import FIRING, Ending, NewRun, Origin, Status
 
 # A running run finds out when it tries to suspend, so a signal that comes early is not missed.
 WAKE = "wakes = wakes + 1, due_at = CASE status WHEN 'waiting' THEN now() ELSE due_at END"
-TRIGGERED = "trigger"
-"""The kind of run that a trigger starts."""
 # Due, and next in its lane. A kind that a later release left behind holds up no lane.
 _READY = """due_at <= now() AND surface = ANY(%(surfaces)s) AND kind = ANY(%(kinds)s)
     AND (status = 'running' OR NOT EXISTS (
@@ -22,6 +20,9 @@ _READY = """due_at <= now() AND surface = ANY(%(surfaces)s) AND kind = ANY(%(kin
 ANCESTRY = """RECURSIVE ancestry AS (
     SELECT id, parent_id FROM runs WHERE id = %(id)s
     UNION ALL SELECT runs.id, runs.parent_id FROM runs JOIN ancestry ON runs.id = ancestry.parent_id
+)"""
+TREE = """RECURSIVE tree AS (
+    SELECT %(id)s::bigint AS id UNION ALL SELECT runs.id FROM runs JOIN tree ON parent_id = tree.id
 )"""
 
 
@@ -70,7 +71,7 @@ def claim(
     return sql(
         f"""WITH ready AS (
             SELECT id, workspace, audience, kind, status, due_at,
-                   coalesce(root_kind, kind) = '{TRIGGERED}' AS triggered,
+                   coalesce(root_kind, kind) = '{FIRING}' AS triggered,
                    lane IS NOT NULL OR parent_id IS NOT NULL AS long
             FROM runs AS r WHERE {_READY} AND id <> ALL(%(held)s::bigint[])
         ), admitted AS (
@@ -78,7 +79,7 @@ def claim(
             UNION ALL (
                 SELECT id, workspace, due_at, long FROM ready WHERE triggered
                 ORDER BY row_number() OVER (
-                    PARTITION BY audience ORDER BY status = 'queued', kind <> '{TRIGGERED}', due_at, id), id
+                    PARTITION BY audience ORDER BY status = 'queued', kind <> '{FIRING}', due_at, id), id
                 LIMIT %(free_for_triggers)s)
         ), due AS (
             SELECT id, row_number() OVER (PARTITION BY workspace ORDER BY long, due_at, id)

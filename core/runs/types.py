@@ -7,6 +7,8 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 Status = Literal["queued", "running", "waiting", "done", "failed", "stopped"]
+FIRING = "trigger"
+"""The kind of run in which a trigger's work begins. It also begins the key of all that work."""
 NO_SURFACE = ""
 """The surface of a run that shows nothing, which any worker may take."""
 

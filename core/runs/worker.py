@@ -20,7 +20,7 @@ from core.base.records import load
 from core.runs import store
 from core.runs.run import LeaseLost, Run, RunKind, Suspend
 from core.runs.spans import Observer, Span, unobserved, working_on
-from core.runs.types import Ending, Status
+from core.runs.types import FIRING, Ending, Status
 from core.runs.wakeups import Wakeups
 
 log = logging.getLogger(__name__)
@@ -117,7 +117,7 @@ class Worker:
         if len(self._held) >= self._slots:
             return
         began = time.monotonic()
-        triggered = sum(held.run.root.kind == store.TRIGGERED for held in self._held.values())
+        triggered = sum(held.run.root.kind == FIRING for held in self._held.values())
         claim = store.claim(
             worker=self._name,
             surfaces=self._surfaces,

@@ -15,8 +15,8 @@ from core.chat import Chat
 from core.chat.channel_claims import ChannelClaims
 from core.chat.commands import Command
 from core.engine.agents import Engine
-from core.engine.trigger_sources import FIRING
 from core.runs import Scheduler
+from core.runs.types import FIRING
 from core.safety.audit import Audit
 
 __all__ = ["problems", "register"]

@@ -9,8 +9,8 @@ from core.automation.triggers import store
 from core.base.db import Database, Row
 from core.base.records import load
 from core.chat import WORKSPACE_PREFIX, top_of
-from core.engine.trigger_sources import FIRING
 from core.runs import Origin
+from core.runs.types import FIRING
 from core.workspaces import Workspace
 from core.workspaces.files import short_hash
 from core.workspaces.sections.triggers import Trigger

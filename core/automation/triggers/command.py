@@ -14,9 +14,9 @@ from core.base.text import clip, inline_code
 from core.chat import Chat
 from core.chat.commands import Invocation
 from core.chat.store import visible_addresses
-from core.engine.trigger_sources import FIRING
 from core.runs import Ending, Scheduler
 from core.runs import store as runs
+from core.runs.types import FIRING
 from core.safety.approvals import store as approvals
 from core.safety.audit import Audit
 from core.workspaces import Workspace

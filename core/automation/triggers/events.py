@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from core.automation.triggers.catalog import TriggerEntry
-from core.engine.trigger_sources import FIRING, SourceEvent
+from core.engine.trigger_sources import SourceEvent
 from core.runs import Budget, NewRun
+from core.runs.types import FIRING
 from core.workspaces import Workspace
 from core.workspaces.secrets import Redactor
 

@@ -9,9 +9,10 @@ from core.base.errors import RefusalError
 from core.base.records import load
 from core.chat import Card, Thread
 from core.engine.tools import Call
-from core.engine.trigger_sources import FIRING, SourceEvent
+from core.engine.trigger_sources import SourceEvent
 from core.runs import Ending, Run
 from core.runs import store as runs
+from core.runs.types import FIRING
 from core.safety.approvals.approval import APPROVAL
 
 _RESOLVED = "The alert has been resolved."

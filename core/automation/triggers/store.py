@@ -6,9 +6,9 @@ from typing import Any
 
 from core.base.db import Sql, as_json, sql
 from core.base.erasure import Erasure
-from core.engine.trigger_sources import FIRING
 from core.runs import Origin, Run
 from core.runs import store as runs
+from core.runs.types import FIRING
 
 LOOK = "look"
 _FIRINGS = f"kind = '{FIRING}' AND workspace = %(workspace)s AND input ->> 'trigger' = %(trigger)s"

@@ -12,8 +12,9 @@ from core.chat import Person, Thread
 from core.engine.registry import Registry
 from core.engine.tools import Call, Inspection, Tool, ToolError
 from core.engine.tools.toolbox import wants
-from core.engine.trigger_sources import FIRING, TriggerSource
+from core.engine.trigger_sources import TriggerSource
 from core.runs import Scheduler
+from core.runs.types import FIRING
 from core.safety.audit import Audit
 from core.workspaces import Agent
 from core.workspaces.fields import Name

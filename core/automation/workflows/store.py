@@ -6,6 +6,7 @@ from core.automation.workflows.progress import WORKFLOW
 from core.base.db import Sql, as_json, sql
 from core.engine.tools import steps
 from core.runs import Origin
+from core.runs.store import TREE
 
 _VISIBLE = """kind = %(kind)s AND workspace = %(workspace)s AND json_typeof(input) = 'object'
     AND audience IN (SELECT * FROM audiences_visible_in(%(audience)s))"""
@@ -37,9 +38,7 @@ def with_key(key: str) -> Sql:
 def needs_a_person(run_id: int) -> Sql:
     """A row if the run is one call that was refused, or if a call in or below it has an unknown outcome."""
     return sql(
-        """WITH RECURSIVE tree AS (
-            SELECT %(id)s::bigint AS id UNION ALL SELECT runs.id FROM runs JOIN tree ON parent_id = tree.id
-        )
+        f"""WITH {TREE}
         SELECT 1 AS found FROM journal AS j JOIN tree ON run_id = tree.id JOIN runs ON run_id = runs.id,
             substr(j.step, length(%(intent)s) + 1) AS call
         WHERE kind = 'task' AND run_id = %(id)s AND starts_with(step, %(refused)s)
@@ -58,9 +57,7 @@ def needs_a_person(run_id: int) -> Sql:
 def was_interrupted(run_id: int) -> Sql:
     """A row if the run, or one below it, was ended during a change. An outline outlives an erased journal."""
     return sql(
-        """WITH RECURSIVE tree AS (
-            SELECT %(id)s::bigint AS id UNION ALL SELECT runs.id FROM runs JOIN tree ON parent_id = tree.id
-        )
+        f"""WITH {TREE}
         SELECT 1 AS found FROM runs JOIN tree USING (id) WHERE outline @> %(mark)s::jsonb LIMIT 1""",
         id=run_id,
         mark=as_json([{"name": steps.INTERRUPTED}]),

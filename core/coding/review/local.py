@@ -16,8 +16,8 @@ from core.coding.review.findings import ReviewFinding, Verdict
 from core.coding.review.fix_plan import PlannedFix
 from core.coding.review.merge_agent import TextChange, mend
 from core.coding.review.query import Query
-from core.coding.review.worktree import GIT, OUTPUT_BYTES, Worktree, ask, find_ruff, plain_file
-from core.coding.sandbox import Job, JobResult, Sandbox, finish
+from core.coding.review.worktree import GIT, OUTPUT_BYTES, Worktree, ask, find_ruff, in_sandbox, plain_file
+from core.coding.sandbox import JobResult, Sandbox, finish
 from core.coding.sandbox.folders import hand_over
 from core.coding.sandbox.process import spawn
 
@@ -88,14 +88,9 @@ async def _sandboxed_copy(sandbox: Sandbox, repository: Worktree) -> AsyncIterat
     await sandbox.require()
     listed = await ask(repository, *GIT, "ls-files", "--cached", "--others", "--exclude-standard", "-z")
     async with sandbox.job_folders.scratch() as job_folder:
-        root = await asyncio.to_thread(job_folder.files.resolve)
-        await asyncio.to_thread(_copy, repository.root, root, listed.split("\0")[:-1], installed)
-
-        async def run(argv: Sequence[str], seconds: float) -> JobResult:
-            job = Job(argv, job_folder, shown=[Path(repository.ruff)], needs=argv[-1].split())
-            return await sandbox.run(job, seconds, OUTPUT_BYTES)
-
-        yield Worktree(root, run, repository.ruff)
+        tree = await in_sandbox(sandbox, job_folder)
+        await asyncio.to_thread(_copy, repository.root, tree.root, listed.split("\0")[:-1], installed)
+        yield tree
 
 
 def _installed(checkout: Path) -> list[Path]:

@@ -12,8 +12,8 @@ from core.coding.review.findings import ReviewFinding, Verdict
 from core.coding.review.fix_plan import plan
 from core.coding.review.merge_agent import MergeResult, TextChange, mend
 from core.coding.review.pinned_change import GIT_ENV, GIT_SECONDS, PinnedChange, in_clone
-from core.coding.review.worktree import OUTPUT_BYTES, Worktree, find_ruff
-from core.coding.sandbox import Job, JobFolder, JobResult
+from core.coding.review.worktree import Worktree, in_sandbox
+from core.coding.sandbox import Job, JobFolder
 from core.coding.workdir import Workdir, Workdirs
 from core.runs import Ending, Run
 from core.workspaces import Workspaces
@@ -110,7 +110,7 @@ class MergeAgentKind:
 
 async def _worktree(workdir: Workdir, job_folder: JobFolder, pinned: PinnedChange) -> Worktree:
     """Make a worktree of a copy of the clone, so that the branch's code cannot reach the thread's folder."""
-    sandbox, ruff = workdir.sandbox, await asyncio.to_thread(find_ruff)
+    sandbox = workdir.sandbox
     clone = workdir.job_folder.files / pinned.repository
     checkout = ["git", "--git-dir=clone.git", "worktree", "add", "-q", "--detach", "tree", pinned.head]
     for job in (
@@ -121,13 +121,7 @@ async def _worktree(workdir: Workdir, job_folder: JobFolder, pinned: PinnedChang
             raise WatchbillError(
                 workdir.redactor.redact(f"Git cannot make a worktree. {done.stopped or done.output}")
             )
-
-    async def run(argv: Sequence[str], seconds: float) -> JobResult:
-        # Nobody has approved the branch's code, so it is offline whatever the workspace allows.
-        job = Job(argv, job_folder, "tree", network=False, shown=[ruff], needs=argv[-1].split())
-        return await sandbox.run(job, seconds, OUTPUT_BYTES)
-
-    return Worktree(await asyncio.to_thread(job_folder.files.resolve) / "tree", run, str(ruff))
+    return await in_sandbox(sandbox, job_folder, "tree")
 
 
 async def _commit(workdir: Workdir, pinned: PinnedChange, work: MergeResult, ref: str) -> MergeAgentOutput:

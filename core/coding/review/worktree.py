@@ -1,11 +1,12 @@
 """The merge agent's own git worktree, wherever its programs run."""
 
+import asyncio
 import os
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from core.coding.sandbox import JobResult
+from core.coding.sandbox import Job, JobFolder, JobResult, Sandbox
 
 FILE_BYTES = 1_000_000
 TEST_SECONDS = 1800
@@ -20,6 +21,18 @@ class Worktree:
     run: Callable[[Sequence[str], float], Awaitable[JobResult]]
     """Runs a program at its top, for at most so many seconds."""
     ruff: str
+
+
+async def in_sandbox(sandbox: Sandbox, job_folder: JobFolder, folder: str = "") -> Worktree:
+    """The worktree at a folder of a job's files."""
+    ruff = await asyncio.to_thread(find_ruff)
+
+    async def run(argv: Sequence[str], seconds: float) -> JobResult:
+        # Nobody has approved the branch's code, so it is offline whatever the workspace allows.
+        job = Job(argv, job_folder, folder, network=False, shown=[ruff], needs=argv[-1].split())
+        return await sandbox.run(job, seconds, OUTPUT_BYTES)
+
+    return Worktree(await asyncio.to_thread(job_folder.files.resolve) / folder, run, str(ruff))
 
 
 def find_ruff() -> Path:

@@ -7,9 +7,9 @@ from core.base.errors import RefusalError, UnavailableError
 from core.chat import TURN, Button, Card, Thread
 from core.chat.commands import Invocation
 from core.chat.waiting_card import WaitingCard
-from core.engine.trigger_sources import FIRING
 from core.runs import Run
 from core.runs import store as runs
+from core.runs.types import FIRING
 
 RETRY_WITHIN = timedelta(days=7)
 # A run that is put off is taken up every half minute, so this is about an hour.

@@ -161,10 +161,12 @@ class ToolRunner:
                 for rewrite in self.filters:
                     outcome = await rewrite(call, outcome)
                 source_store.record(run, {request.id: named or _sources_of(call, outcome)})
-                changed = (
-                    f"An approver changed the arguments to {json.dumps(arguments, ensure_ascii=False)}\n"
-                )
-                return replace(outcome, text=changed * (arguments != asked) + outcome.text, sources=())
+                if arguments != asked:
+                    edited = json.dumps(arguments, ensure_ascii=False)
+                    outcome = replace(
+                        outcome, text=f"An approver changed the arguments to {edited}\n{outcome.text}"
+                    )
+                return replace(outcome, sources=())
         sent = run.journal.get(f"{CONVERTED}{name}", request.arguments)
         return await self.gate.ask_what_happened(self.thread, request.name, sent, name)
 

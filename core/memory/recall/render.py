@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from core.engine.sources import Source, Trust
-from core.memory.recall.store import KINDS, Kind, Passage
+from core.memory.recall.store import KINDS, WHOLE_WORKSPACE, Kind, Passage
 from core.workspaces.sections.recall import RecallOptions
 
 _HEADINGS: Mapping[Kind, str] = {
@@ -47,7 +47,7 @@ def sources_of(passages: Sequence[Passage], options: RecallOptions, trust: Trust
     of_knowledge = "" if options.share_knowledge else "command-line"
     return tuple(
         Source(f"the document {one.speaker_name}", one.text, "trusted", "", one.link or "", of_knowledge)
-        if one.audience == "*"
+        if one.audience == WHOLE_WORKSPACE
         else Source(
             f"a {one.kind} from memory",
             one.text,

@@ -18,9 +18,9 @@ _GRAPH_BREADTH = 100
 _HISTORY_ROWS = 2000
 
 # The OR keeps this a hashed filter: as a join, it would cost an index its order.
-_VISIBLE = """audience IN (SELECT * FROM audiences_visible_in(%(audience)s) UNION ALL SELECT '*'
-    WHERE %(shares_knowledge)s OR NOT EXISTS (
-        SELECT FROM channels AS c WHERE c.key = %(audience)s AND visibility = 'shared'))"""
+_VISIBLE = """(audience IN (SELECT * FROM audiences_visible_in(%(audience)s))
+    OR audience = '*' AND (%(shares_knowledge)s OR NOT EXISTS (
+        SELECT FROM channels AS c WHERE c.key = %(audience)s AND visibility = 'shared')))"""
 _HERE = f"workspace = %(workspace)s AND {_VISIBLE}"
 _FILTERS = {
     "speaker": """(speaker = %(speaker)s OR strpos(lower(speaker_name), lower(ltrim(%(speaker)s, '@'))) > 0)""",
