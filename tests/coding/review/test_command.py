@@ -165,3 +165,18 @@ async def test_no_test_runs_after_a_critical_finding(install, tmp_path):
     verdict, _ = await gate(install, repository, [ONE_OF_EACH[2], critical])
 
     assert verdict["block_push"] and not verdict["auto_fixed"] and "exit 3" not in json.dumps(verdict)
+
+
+async def test_a_gate_that_is_ended_during_the_tests_fails_and_leaves_no_copy(install, tmp_path):
+    repository = make_repository(tmp_path / "shop", {})
+    commit(repository, {".watchbill.yaml": "test: touch began; while true; do sleep 0.02; done"})
+    data = Path(install.environment()["WATCHBILL_DATA_DIR"])
+    words = ["-m", "tests.host", "merge-gate", "--repo", "shop", "--query", query(a=[ONE_OF_EACH[2]])]
+    in_background = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", sys.executable, *words]
+    process = await asyncio.create_subprocess_exec(*in_background, cwd=tmp_path, env=install.environment())
+    await until(lambda: list(data.rglob("began")))
+
+    process.terminate()
+
+    assert await process.wait() == 1
+    assert not await asyncio.to_thread(lambda: list(data.rglob("began")))
