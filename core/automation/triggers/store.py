@@ -166,13 +166,23 @@ def drop_old_looks(run: Run) -> Sql:
 
 
 def move(run: Run) -> Sql:
-    """Store a run's new origin. What is below it follows it to the conversation, to be forgotten with that."""
+    """Store a run's new origin.
+
+    What is below it, and what it wrote while it worked apart, follow it there, to be forgotten with that thread.
+    """
+    written = "".join(
+        f""", moved_{table} AS (
+            UPDATE {table} SET conversation = %(conversation)s WHERE workspace = %(workspace)s AND conversation = (
+                SELECT conversation FROM runs WHERE id = %(id)s AND conversation LIKE '%%:trigger-' || id))"""
+        for table in ("artifacts", "note_lines", "checklist_items", "pages")
+    )
     return sql(
-        """WITH RECURSIVE tree AS (
+        f"""WITH RECURSIVE tree AS (
             SELECT %(id)s::bigint AS id UNION ALL SELECT runs.id FROM runs JOIN tree ON parent_id = tree.id
             WHERE workspace = %(workspace)s
         ), read AS (
             UPDATE sources SET conversation = %(conversation)s WHERE root_key = %(key)s AND workspace = %(workspace)s)
+        {written}
         UPDATE runs SET audience = %(audience)s, conversation = %(conversation)s, requester = %(requester)s
         WHERE id IN (SELECT id FROM tree)""",
         **asdict(run.origin),

@@ -1,7 +1,7 @@
 import asyncio
 import re
 
-from tests.automation.triggers.support import CHANNEL, TOKEN, hook, post
+from tests.automation.triggers.support import CHANNEL, TOKEN, hook, post, roots
 from tests.harness import until
 from tests.standins.model import Answer
 
@@ -81,3 +81,16 @@ async def test_a_paused_trigger_keeps_what_it_has_accepted_and_has_the_rest_sent
 
     await bot.ask("/triggers resume hook")
     assert seen(model, "accepted|refused") == {"accepted"}
+
+
+async def test_forgetting_an_events_thread_erases_the_kept_text_of_a_long_event(bot, slack, model):
+    model.respond = lambda _: "The log is long."
+    process = await start(bot)
+    await post(process, "hook", {"log": "hay " * 20_000})
+    [root] = await slack.until(lambda: roots(slack))
+    await bot.settled()
+    assert await bot.rows("SELECT FROM artifacts")
+
+    await bot.press(await bot.ask("/forget", thread_ts=root.ts), "Forget")
+
+    assert not await bot.rows("SELECT FROM artifacts")
