@@ -1,10 +1,15 @@
 """A forum takes no messages, only posts: threads that are made together with their first message."""
 
+import re
+from collections.abc import Sequence
+
 from adapters.discord.api import Api, Json
 from adapters.discord.threads import MESSAGE, title_of
 
 POSTS = "/channels/{channel_id}/threads"
+_CHANNEL = "/channels/{channel_id}"
 _REQUIRES_TAG = 1 << 4
+_MOST_TAGS = 5
 
 
 async def post_body(api: Api, forum_id: str, message: Json) -> Json:
@@ -12,7 +17,7 @@ async def post_body(api: Api, forum_id: str, message: Json) -> Json:
     heading = next((embed.get("title", "") for embed in message["embeds"]), "").replace("\\", "")
     files = " ".join(file["filename"] for file in message.get("attachments", ()))
     title = title_of(heading or message["content"] or files)
-    forum, body = await api.call("GET", "/channels/{channel_id}", channel_id=forum_id), {"name": title}
+    forum, body = await api.call("GET", _CHANNEL, channel_id=forum_id), {"name": title}
     if not forum.get("flags", 0) & _REQUIRES_TAG:
         return body | {"message": message}
     tags = sorted(
@@ -33,3 +38,19 @@ async def first_messages(api: Api, forum_id: str, server_id: str, after: str) ->
     ]
     found = [await api.find(MESSAGE, channel_id=post, message_id=post) for post in sorted(ours, key=int)]
     return [message for message in found if message]
+
+
+async def retag(api: Api, forum: Json, post_id: str, wanted: Sequence[str], unwanted: Sequence[str]) -> None:
+    """Change the tags of a forum's post, and keep the others that it has. This takes Manage Threads."""
+    if not (post := await api.find(_CHANNEL, channel_id=post_id)):
+        return
+    # Tags are often dressed up, as in "✅ Solved".
+    ids = {
+        " ".join(re.findall(r"\w+", tag["name"].casefold())): tag["id"]
+        for tag in forum.get("available_tags") or ()
+    }
+    before, off = post.get("applied_tags", []), {ids.get(name) for name in unwanted}
+    added = [ids[name] for name in wanted if name in ids][:1]
+    tags = list(dict.fromkeys([*(tag for tag in before if tag not in off), *added]))[:_MOST_TAGS]
+    if tags != before and (tags or not forum.get("flags", 0) & _REQUIRES_TAG):
+        await api.call("PATCH", _CHANNEL, {"applied_tags": tags, "archived": False}, channel_id=post_id)

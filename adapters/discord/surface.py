@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from adapters.discord import keys
+from adapters.discord import forums, keys
 from adapters.discord.api import Api, Json
 from adapters.discord.directory import Directory
 from adapters.discord.history import DiscordHistory
@@ -75,6 +75,12 @@ class DiscordSurface:
 
     async def read_thread(self, conversation: str, before: str | None) -> Sequence[Message]:
         return await self.history.thread(conversation, before)
+
+    async def tag_thread(self, conversation: str, wanted: Sequence[str], unwanted: Sequence[str]) -> None:
+        channel, root = keys.place(conversation)
+        server = await self.directory.server_of(channel)
+        if root and server and (forum := server.channels.get(channel, {})).get("available_tags"):
+            await forums.retag(self.api, forum, root, wanted, unwanted)
 
     async def read_channel(
         self, channel: str, since: datetime, until: datetime, limit: int

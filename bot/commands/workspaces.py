@@ -2,16 +2,25 @@
 
 import click
 
+_TEAM_STEPS = (
+    "List the workspace's channels in workspace.yaml.",
+    "Edit the agents and workflows, and delete those that you do not need.",
+)
+_DESK_STEPS = (
+    "In workspace.yaml, name the help channels under `listen`, and who takes over under `escalate_to`.",
+    "Put your documents in its knowledge folder, or name a repository or a site under `knowledge`.",
+)
+
 
 @click.command()
 @click.argument("name")
 @click.option(
     "--template",
-    type=click.Choice(["team", "community", "demo"], case_sensitive=False),
+    type=click.Choice(["team", "helpdesk", "community", "demo"], case_sensitive=False),
     default="team",
     show_default=True,
-    help="team has four agents and three workflows. community suits a big public server. "
-    "demo has an imaginary shop to practise on.",
+    help="team has four agents and three workflows. helpdesk answers from your documents. "
+    "community is a support forum for a big public server. demo has an imaginary shop to practise on.",
 )
 def init(name: str, template: str) -> None:
     """Start a workspace with agents to edit."""
@@ -30,12 +39,9 @@ def init(name: str, template: str) -> None:
     if template == "demo":
         click.echo(f"\nNext: run `watchbill chat -w {folder.name}`.")
         return
-    click.echo(
-        "\nNext:\n"
-        "  1. List the workspace's channels in workspace.yaml.\n"
-        "  2. Edit the agents and workflows, and delete those that you do not need.\n"
-        "  3. Run `watchbill check`. A running Watchbill picks up edits by itself."
-    )
+    first, second = _TEAM_STEPS if template == "team" else _DESK_STEPS
+    click.echo(f"\nNext:\n  1. {first}\n  2. {second}")
+    click.echo("  3. Run `watchbill check`. A running Watchbill picks up edits by itself.")
     if template == "community" and folder.name.lower() != "default":
         click.echo(
             "\nDirect messages go to the workspace `default`. "

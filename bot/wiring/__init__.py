@@ -16,7 +16,7 @@ from bot.wiring import (
     workflows,
 )
 from bot.wiring.parts import Parts
-from core import delegation
+from core import delegation, helpdesk
 from core.base.db import Database
 from core.chat import COMMAND, Chat
 from core.chat.commands import CommandKind, CommandTable
@@ -51,6 +51,7 @@ def wire(parts: Parts) -> None:
     for feature in (mcp, chat, recall, memory, web, sandbox, review, sources, workflows):
         feature.wire(parts)
     plans.wire(parts, engine)
+    helpdesk.register(registry, parts.chat, parts.meter, parts.shared.recall)
     triggers.wire(parts, engine)
     plugins.wire(parts)
 

@@ -10,7 +10,9 @@ from core.base.findings import Finding
 from core.content.skills.selection import LOAD_SKILL
 from core.delegation import background
 from core.engine.registry import Registry
+from core.helpdesk.hand_over import ESCALATE
 from core.mcp import McpService, ServerStatus
+from core.memory.recall.render import READ_SOURCE
 from core.plugins.workspace_plugins import plugins_of
 from core.safety.approvals.idle_rules import KnownTool, idle_rules
 from core.workspaces import Workspace
@@ -36,7 +38,7 @@ def _known_tools(
     return [
         *(KnownTool(tool.name, tool.group, tool.parameters.get("properties", ())) for tool in described),
         *(KnownTool(name, group) for name, group in registry.sourced_tools.items()),
-        *(KnownTool(name) for name in (LOAD_SKILL, background.TOOL)),
+        *(KnownTool(name) for name in (LOAD_SKILL, READ_SOURCE, ESCALATE, background.TOOL)),
         *(
             KnownTool(name, tool.group)
             for plugin in plugins_of(workspace).loaded.values()

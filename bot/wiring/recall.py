@@ -35,7 +35,7 @@ def wire(parts: Parts) -> None:
     recall = Recall(parts.db, embedder_for(parts.settings, stack))
     parts.shared.recall = recall
     commands.register(parts.registry, recall)
-    knowledge.register(parts.registry)
+    knowledge.register(parts.registry, parts.chat, parts.secret_variables)
     parts.registry.request_listeners.append(recall.expect)
 
     @asynccontextmanager

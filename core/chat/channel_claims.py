@@ -1,5 +1,7 @@
 """Which workspace a channel belongs to."""
 
+from collections.abc import Collection
+
 from core.base.db import Database
 from core.base.errors import UnavailableError
 from core.chat import store
@@ -35,38 +37,49 @@ class ChannelClaims:
         return row["workspace"] if row else None
 
     async def _claimant(self, channel: Channel) -> str | None:
-        """The nearest claim wins: on the channel, on its parent, then on what encloses them."""
-        claims, named = self._workspaces.claims, channel.parent or channel.key
+        claims = self._workspaces.claims
+        claim = await self._nearest(channel, claims)
+        return claim and claims[claim]
+
+    async def is_among(self, channel: Channel, claims: Collection[str]) -> bool:
+        """Whether one of these claims covers a channel."""
         return (
-            claims.get(channel.key)
-            or claims.get(named)
-            or await self._by_former_key(channel)
-            or await self._by_name(channel, named)
-            or next((claims[key] for key in channel.within if key in claims), None)
+            bool(claims)
+            and channel.visibility != "direct"
+            and await self._nearest(channel, claims) is not None
         )
 
-    async def _by_former_key(self, channel: Channel) -> str | None:
-        claims = self._workspaces.claims
+    async def _nearest(self, channel: Channel, claims: Collection[str]) -> str | None:
+        """The nearest claim wins: on the channel, on its parent, then on what encloses them."""
+        named = channel.parent or channel.key
+        return (
+            next((key for key in (channel.key, named) if key in claims), None)
+            or await self._by_former_key(channel, claims)
+            or await self._by_name(channel, named, claims)
+            or next((key for key in channel.within if key in claims), None)
+        )
+
+    async def _by_former_key(self, channel: Channel, claims: Collection[str]) -> str | None:
         if not claims or channel.visibility in ("public", "direct"):
             return None
         if not (former := await self._db.row(store.former_key(channel.key))):
             return None
         pins = await store.pins(self._db)
-        return next((claims[each] for each in claims if former["claim"] in (each, pins.get(each))), None)
+        return next((each for each in claims if former["claim"] in (each, pins.get(each))), None)
 
-    async def _by_name(self, channel: Channel, key: str) -> str | None:
+    async def _by_name(self, channel: Channel, key: str, claims: Collection[str]) -> str | None:
         if channel.visibility == "direct":
             return None
         prefix = channel.key.partition(":")[0] + ":#"
-        claims = {claim: name for claim, name in self._workspaces.claims.items() if claim.startswith(prefix)}
-        if claims.keys() - self._pins.keys():
+        names = [claim for claim in claims if claim.startswith(prefix)]
+        if names - self._pins.keys():
             own = prefix + (channel.name or "").lower()
-            new_pin = [store.pin(own, key)] if own in claims else []
+            new_pin = [store.pin(own, key)] if own in names else []
             self._pins = await store.pins(self._db, *new_pin)
-        for claim, name in claims.items():
+        for claim in names:
             if self._pins.get(claim) == key:
-                return name
-        if channel.name is None and claims.keys() - self._pins.keys():
+                return claim
+        if channel.name is None and names - self._pins.keys():
             raise UnavailableError(
                 f"A workspace claims a channel by name, and {channel.key}'s name is not known."
             )

@@ -1,28 +1,31 @@
-"""Whether a message without a mention, in a thread that the bot is in, is meant for the bot."""
+"""Whether a message without a mention, in a thread that the bot is in, is meant for the bot.
+
+This goes by who speaks and to whom, and never by the words of one language. What is left in doubt, the agent judges.
+"""
 
 import re
 from collections.abc import Collection
+from itertools import islice
+from typing import Literal
 
 from core.chat.inputs import Message
 
-_CALLS = re.compile(r"\W*(?:(?:hey|hi|thanks|thank you|ok|so)\W+)?([\w.-]+)\s*[,:，：]", re.IGNORECASE)
-_ASKS = re.compile(
-    r"[?？؟](\s|$)|^\W*((and|now|also|then|ok)\W+)*"
-    r"(please|can|could|what|why|how|which|show|tell|explain|list|summari[sz]e|check|give|make|write|try)\b",
-    re.IGNORECASE,
-)
+Meant = Literal["yes", "perhaps", "no"]
+_OPENING_WORD = re.compile(r"([\w.-]+)(\s*[,:，：])?")
+_OPENING_WORDS = 3
 
 
 def is_for_bot(
     message: Message, partner: str | None, others: Collection[str], agents: Collection[str]
-) -> bool:
-    """Whether a message without a mention is meant for the bot.
-
-    `partner` is who last spoke to the bot, unless people have talked among themselves since.
-    """
-    called = match[1].lower() if (match := _CALLS.match(message.text)) else None
-    if called in agents:
-        return True
-    if message.mentions_others or any(called in name.lower().split() for name in others):
-        return False
-    return partner == message.sender.key or (partner is not None and bool(_ASKS.search(message.text)))
+) -> Meant:
+    """`partner` is who last spoke to the bot, unless people have talked among themselves since."""
+    # People call someone by putting a comma or a colon after the name, perhaps behind a greeting.
+    opening = islice(_OPENING_WORD.finditer(message.text), _OPENING_WORDS)
+    called = {word[1].lower() for word in opening if word[2]}
+    if not called.isdisjoint(agents):
+        return "yes"
+    if message.mentions_others or any(not called.isdisjoint(name.lower().split()) for name in others):
+        return "no"
+    if partner is None:
+        return "no"
+    return "yes" if partner == message.sender.key else "perhaps"

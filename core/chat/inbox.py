@@ -13,7 +13,7 @@ from core.base.db import Database, Row, Sql
 from core.base.records import load
 from core.chat import access_store, change_store, flood_control, store
 from core.chat.channel_claims import ChannelClaims
-from core.chat.follow_ups import is_for_bot
+from core.chat.follow_ups import Meant, is_for_bot
 from core.chat.inputs import Channel, CommandCall, Message, Request, top_of
 from core.chat.outputs import Card, Form
 from core.chat.permissions import may_use
@@ -71,7 +71,7 @@ class Inbox:
         self._request_listeners = request_listeners
 
     async def receive(self, message: Message) -> bool:
-        """Store a message, and return whether that started a turn.
+        """Store a message, and return whether that started a turn which is sure to answer.
 
         A secret in it is never stored, so no model sees it.
         """
@@ -84,30 +84,42 @@ class Inbox:
         if human and message.addressed and self._commands.is_command(message.text, workspace):
             await self._typed_command(workspace, message)
             return False
+        at_desk = human and await self._claims.is_among(channel, workspace.config.listen)
         if not human:
             alert = flood_control.as_named_bot(workspace, message)
             if alert and await self._db.rows(access_store.bot_has_a_turn(workspace, alert)):
-                return await self._start_turn(workspace, alert)
-        elif message.addressed or await self._follows_up(workspace, message):
+                return await self._start_turn(workspace, alert, Request.of(alert))
+        elif (meant := await self._is_for_bot(workspace, message, at_desk)) != "no":
+            overheard = not message.addressed and (at_desk or meant == "perhaps")
+            request = replace(Request.of(message), overheard=overheard, at_desk=at_desk)
             if not message.app or await self._db.rows(access_store.bot_has_a_turn(workspace, message)):
-                return await self._start_turn(workspace, message)
-            await self._decline(workspace, message, flood_control.APP_HAS_NO_TURNS)
-            return False
+                is_aside = meant == "perhaps" and not message.starts_thread
+                started = await self._start_turn(workspace, message, request, is_aside=is_aside)
+                if not overheard:
+                    return started
+            elif not overheard:
+                await self._decline(workspace, message, flood_control.APP_HAS_NO_TURNS)
+                return False
+        await self._hear(workspace, message)
+        return False
+
+    async def _hear(self, workspace: Workspace, message: Message) -> None:
+        """Store a message that is not plainly for the bot, and show it to the triggers."""
+        channel, human = message.channel, message.sender.standing != "bot"
         heard = [
             *store.note_channel(channel),
             store.add_message(workspace.name, message, aside=human),
             *_holds(message),
         ]
         if self._message_listener and message.starts_thread:
-            overheard = replace(message, text=message.full_text)
-            answer = await self._db.rows(*heard, self._message_listener.question(workspace, overheard))
-            for run in await self._message_listener.runs_for(workspace, overheard, answer):
+            post = replace(message, text=message.full_text)
+            answer = await self._db.rows(*heard, self._message_listener.question(workspace, post))
+            for run in await self._message_listener.runs_for(workspace, post, answer):
                 await self._start(run)
         else:
             await self._db.batch(*heard)
             if human and not message.starts_thread:
                 self._wakeups.wake(channel.surface)
-        return False
 
     async def _typed_command(self, workspace: Workspace, message: Message) -> None:
         """Start a command that was typed as a message.
@@ -126,19 +138,21 @@ class Inbox:
         notice = NewRun(_key_of(message), flood_control.NOTICE, _origin_of(workspace, message), reason)
         await self._start(notice, *store.note_channel(message.channel))
 
-    async def _start_turn(self, workspace: Workspace, message: Message) -> bool:
+    async def _start_turn(
+        self, workspace: Workspace, message: Message, request: Request, *, is_aside: bool = False
+    ) -> bool:
         channel, began = message.channel, time.time()
         turn = NewRun(
             key=_key_of(message),
             kind=TURN,
             origin=_origin_of(workspace, message),
-            input=Request.of(message),
+            input=request,
             lane=message.conversation,
             budget=Budget.of(workspace.config.limits),
         )
         *_, started, [pace] = await self._db.batch(
             *store.note_channel(channel),
-            store.add_message(workspace.name, message, turn.key),
+            store.add_message(workspace.name, message, turn.key, aside=is_aside),
             *_holds(message),
             runs.start(turn),
             access_store.pace(workspace, turn),
@@ -151,12 +165,16 @@ class Inbox:
                 listener(workspace, message.full_text)
         return bool(started)
 
-    async def _follows_up(self, workspace: Workspace, message: Message) -> bool:
-        if message.starts_thread or not may_use(workspace, message.sender):
-            return False
+    async def _is_for_bot(self, workspace: Workspace, message: Message, at_desk: bool) -> Meant:
+        if message.addressed:
+            return "yes"
+        if not may_use(workspace, message.sender):
+            return "no"
+        if message.starts_thread:
+            return "perhaps" if at_desk else "no"
         thread = await self._db.row(store.standing_of(workspace.name, message))
         agents = [agent.name for agent in workspace.agents]
-        return thread is not None and is_for_bot(message, thread["partner"], thread["others"], agents)
+        return is_for_bot(message, thread["partner"], thread["others"], agents) if thread else "no"
 
     async def command(self, call: CommandCall) -> None:
         """Store a command or a press, and start its run.

@@ -158,6 +158,10 @@ class Request:
     follows_on: bool = False
     place: Place | None = None
     """None at the terminal, and for a turn that no message started."""
+    overheard: bool = False
+    """It may not be meant for the bot at all. The agent judges that, and nothing shows until it has."""
+    at_desk: bool = False
+    """It is in a channel that the workspace listens to."""
 
     @classmethod
     def of(cls, message: Message) -> "Request":

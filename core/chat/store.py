@@ -163,12 +163,13 @@ def mark_heard(surface: str, until: datetime) -> Sql:
 def add_message(workspace: str, message: Message, run_key: str | None = None, *, aside: bool = False) -> Sql:
     """Store a message once. The first time, a request makes its sender the partner, and an aside ends that.
 
+    What may be either is stored as an aside with a run, which sets the partner if it answers.
     A request whose run exists was stored before. It may have been forgotten since, or belong to another workspace.
     """
-    if run_key:
+    if run_key and not aside:
         effect = """INSERT INTO conversations (workspace, key, audience, partner)
             SELECT %(workspace)s, %(conversation)s, %(audience)s, %(speaker)s FROM added
-            ON CONFLICT (workspace, key) DO UPDATE SET partner = excluded.partner, active_at = now()"""
+            ON CONFLICT (workspace, key) DO UPDATE SET partner = excluded.partner, quiet = false, active_at = now()"""
     elif aside:
         effect = f"UPDATE conversations SET partner = NULL WHERE {_HERE} AND EXISTS (SELECT FROM added)"
     else:
@@ -202,12 +203,12 @@ def add_message(workspace: str, message: Message, run_key: str | None = None, *,
 
 
 def standing_of(workspace: str, message: Message) -> Sql:
-    """Select a thread's partner and the others who spoke, if the bot is in it and the message is new."""
+    """Select a thread's partner and the others who spoke, if the bot takes part in it and the message is new."""
     return sql(
         f"""SELECT partner, ARRAY(
             SELECT DISTINCT speaker_name FROM messages WHERE workspace = c.workspace AND conversation = c.key
               AND role = 'user' AND speaker <> %(speaker)s) AS others
-        FROM conversations AS c WHERE {_HERE} AND NOT EXISTS (
+        FROM conversations AS c WHERE {_HERE} AND NOT quiet AND NOT EXISTS (
             SELECT FROM messages WHERE workspace = c.workspace AND audience = c.audience AND platform_id = %(id)s)""",
         workspace=workspace,
         conversation=message.conversation,
@@ -216,8 +217,19 @@ def standing_of(workspace: str, message: Message) -> Sql:
     )
 
 
+def set_partner(origin: Origin, partner: str | None) -> Sql:
+    return sql(
+        f"UPDATE conversations SET partner = %(partner)s WHERE {_HERE}", **vars(origin), partner=partner
+    )
+
+
+def fall_quiet(origin: Origin) -> Sql:
+    """Take no part in a thread until someone mentions the bot there."""
+    return sql(f"UPDATE conversations SET quiet = true, partner = NULL WHERE {_HERE}", **vars(origin))
+
+
 def conversation(origin: Origin) -> Sql:
-    return sql(f"SELECT agent, settings FROM conversations WHERE {_HERE}", **vars(origin))
+    return sql(f"SELECT agent, settings, quiet FROM conversations WHERE {_HERE}", **vars(origin))
 
 
 def update_conversation(origin: Origin, agent: str | None = None, settings: Mapping[str, Any] = {}) -> Sql:
@@ -327,3 +339,12 @@ def add_private_channel(key: str) -> Sql:
 
 def realms() -> Sql:
     return sql("SELECT DISTINCT realm FROM channels")
+
+
+def any_channel(origin: Origin) -> Sql:
+    """Select a channel of the origin's surface, if possible one in which its workspace has worked."""
+    return sql(
+        """SELECT key AS audience FROM channels WHERE starts_with(key, %(surface)s || ':') AND visibility <> 'direct'
+        ORDER BY key IN (SELECT audience FROM conversations WHERE workspace = %(workspace)s) DESC, key LIMIT 1""",
+        **vars(origin),
+    )

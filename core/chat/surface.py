@@ -137,3 +137,11 @@ class SuggestsPrompts(Protocol):
     """A surface that can offer requests to press in a direct message."""
 
     async def suggest_prompts(self, channel: str, prompts: Sequence[str]) -> None: ...
+
+
+@runtime_checkable
+class TagsThreads(Protocol):
+    """A surface on which some threads carry tags."""
+
+    async def tag_thread(self, conversation: str, wanted: Sequence[str], unwanted: Sequence[str]) -> None:
+        """Set the first of the `wanted` tags that exists, and take off the `unwanted`. Both are lower-case names."""

@@ -11,6 +11,7 @@ from core.base.erasure import Erasure
 from core.base.errors import WatchbillError
 from core.chat import Attachment, MessageListener, Person, Thread
 from core.chat.commands import Command, CommandTable
+from core.engine.knowledge_sources import KnowledgeSource
 from core.engine.sources import Sourced
 from core.engine.tools import Call, Effect, Outcome, Tool, Toolbox
 from core.engine.trigger_sources import TriggerSource
@@ -29,6 +30,8 @@ class AgentContext:
     text: str
     linked_files: list[Attachment] = field(default_factory=list, compare=False)
     """Context sources add the files of the messages that the request links to, for its turn to read."""
+    event: str = ""
+    """What a trigger's request is about. Nobody vouches for it."""
 
 
 ToolSource = Callable[[Thread, Person, Agent], Awaitable[Iterable[Tool]]]
@@ -45,6 +48,9 @@ RequestCheck = Callable[[AgentContext], Awaitable[str | None]]
 
 AnswerListener = Callable[[AgentContext, str], Awaitable[None]]
 """Given the answer, after it is shown. Statements that it stages are committed with the turn's end."""
+
+TurnListener = Callable[[AgentContext, bool], Awaitable[None]]
+"""Told, as a turn ends, whether it showed an answer. It is not told of a message that was not meant for the bot."""
 
 RequestListener = Callable[[Workspace, str], None]
 """Told the text of a request that has just been stored. Another process may be the one to answer it."""
@@ -118,6 +124,8 @@ class Draft:
     toolbox: Toolbox
     name: str
     """Names this draft within its run, the same after a wait or a crash."""
+    is_cited: bool = False
+    """Whether it cites a source that the model was shown."""
 
 
 @dataclass(frozen=True)
@@ -126,6 +134,8 @@ class DraftReview:
     """What the model must mend. It takes more steps, and its next answer replaces this one."""
     footnote: str = ""
     """Markdown to add to an answer that stands."""
+    text: str | None = None
+    """What to show in the answer's place. If it is empty, nothing is shown."""
 
 
 AnswerCheck = Callable[[Draft], Awaitable[DraftReview | None]]
@@ -176,6 +186,7 @@ class Registry:
     """Asked about what a person, a trigger or another workspace requests, before any model sees it."""
     context_sources: list[ContextSource] = field(default_factory=list)
     answer_listeners: list[AnswerListener] = field(default_factory=list)
+    turn_listeners: list[TurnListener] = field(default_factory=list)
     request_listeners: list[RequestListener] = field(default_factory=list)
     prompt_notes: list[PromptNote] = field(default_factory=list)
     reply_filters: list[ReplyFilter] = field(default_factory=list)
@@ -193,6 +204,9 @@ class Registry:
     """Told of the turns that drew on an erased message."""
     schedule_sources: list[ScheduleSource] = field(default_factory=list)
     trigger_sources: list[Callable[[Workspace], Awaitable[Iterable[TriggerSource[Any]]]]] = field(
+        default_factory=list
+    )
+    knowledge_sources: list[Callable[[Workspace], Mapping[str, KnowledgeSource]]] = field(
         default_factory=list
     )
     routes: list[RouteDef] = field(default_factory=list)

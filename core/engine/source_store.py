@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from core.base.db import Sql, sql
 from core.base.erasure import Erasure
-from core.engine.sources import Source
-from core.runs import Run
+from core.engine.sources import Citable, Source
+from core.runs import Origin, Run
+
+EMPTIED = "text = '', link = '', locator = '', erased = true"
 
 
 def record(run: Run, by_place: Mapping[str, Sequence[Source]]) -> None:
@@ -27,6 +29,47 @@ def record(run: Run, by_place: Mapping[str, Sequence[Source]]) -> None:
         )
 
 
+async def number(run: Run, citables: Sequence[Citable]) -> list[int]:
+    """Give each its number in the conversation. This commits at once, since calls and sub-agents run side by side."""
+    if not citables:
+        return []
+    here = "workspace = %(workspace)s AND conversation = %(conversation)s AND number IS NOT NULL"
+    distinct = list({citable.locator: citable for citable in citables}.values())
+    rows = await run.db.rows(
+        sql(
+            "SELECT pg_advisory_xact_lock(hashtextextended('cite ' || %(conversation)s, 0))",
+            conversation=run.origin.conversation,
+        ),
+        sql(
+            f"""WITH known AS (SELECT locator, number, erased FROM sources WHERE {here}), added AS (
+                INSERT INTO sources (workspace, conversation, requester, run_key, root_key, place, name, trust,
+                                     locator, text, link, audience, number)
+                SELECT %(workspace)s, %(conversation)s, %(requester)s, %(key)s, %(root)s, '', 'a title', 'recalled',
+                    locator, title, link, audience,
+                    (SELECT coalesce(max(number), 0) FROM known) + row_number() OVER (ORDER BY place)
+                FROM unnest(%(locators)s::text[], %(titles)s::text[], %(links)s::text[], %(audiences)s::text[])
+                    WITH ORDINALITY AS given (locator, title, link, audience, place)
+                WHERE locator NOT IN (SELECT locator FROM known WHERE NOT erased) RETURNING locator, number)
+            SELECT locator, number FROM known WHERE NOT erased UNION ALL SELECT * FROM added""",
+            **vars(run.origin),
+            **{f"{column}s": [vars(one)[column] for one in distinct] for column in vars(distinct[0])},
+            key=run.key,
+            root=run.root.key,
+        ),
+    )
+    numbers = {row["locator"]: row["number"] for row in rows}
+    return [numbers[citable.locator] for citable in citables]
+
+
+def numbered(origin: Origin) -> Sql:
+    """Select what has a number in the conversation, and whether it may still be shown there."""
+    return sql(
+        """SELECT number, locator, text AS title, link, is_withheld(s, %(audience)s) AS is_withheld FROM sources AS s
+        WHERE workspace = %(workspace)s AND conversation = %(conversation)s AND number IS NOT NULL""",
+        **vars(origin),
+    )
+
+
 def withheld_places(run: Run) -> Sql:
     """Select the places in a run's prompt whose text has since been erased, or may no longer be shown there."""
     return sql(
@@ -41,7 +84,5 @@ def withheld_places(run: Run) -> Sql:
 def erase(erasure: Erasure) -> list[Sql]:
     """A person's sources are only emptied: the thread goes on, and the gate must know that it has read some."""
     if erasure.person:
-        return [
-            erasure.sql(f"UPDATE sources SET text = '', link = '', erased = true WHERE {erasure.where()}")
-        ]
+        return [erasure.sql(f"UPDATE sources SET {EMPTIED} WHERE {erasure.where()}")]
     return [erasure.sql(f"DELETE FROM sources WHERE {erasure.where()}")]

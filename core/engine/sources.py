@@ -41,6 +41,17 @@ class Sourced:
         return cls(source.text, (source,))
 
 
+@dataclass(frozen=True)
+class Citable:
+    """Something that a model is shown under a number, by which it cites it."""
+
+    locator: str
+    """What it is, for its owner to find it again. The same thing keeps its number throughout a conversation."""
+    title: str
+    link: str = ""
+    audience: str = ""
+
+
 def of_own_words(text: str, author: str = "") -> list[Source]:
     """Split a person's message. What they quote or forward is not their own."""
     own = Source("the request", _QUOTED.sub("", text), "trusted", author)

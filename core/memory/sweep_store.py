@@ -7,6 +7,7 @@ from typing import LiteralString
 
 from core.base.db import Row, Sql, sql
 from core.engine.agents.store import NOTICE_SPEAKER
+from core.engine.source_store import EMPTIED
 from core.engine.sources import ANYWHERE
 from core.memory.erasure_store import clear_runs
 from core.memory.everyday_words import EVERYDAY_WORDS
@@ -149,7 +150,7 @@ def erase(trail: Trail) -> list[Sql]:
           AND (coalesce(root_key, key) = ANY(%(turns)s::text[]) OR {_repeats("concat(input, result)")}
                OR EXISTS (SELECT FROM journal WHERE run_id = r.id AND {_repeats("payload::text")})
                OR EXISTS (SELECT FROM outbox WHERE run_id = r.id AND {_repeats("content::text")}))""",
-        f"""UPDATE sources SET text = '', link = '', erased = true
+        f"""UPDATE sources SET {EMPTIED}
         WHERE {_THERE} AND created_at >= %(since)s AND NOT erased AND (trust <> 'trusted' OR author <> '')
           AND {_repeats("text")}""",
         f"""UPDATE messages SET text = %(erased)s, data = CASE role WHEN 'tool' THEN data ELSE json_build_object(

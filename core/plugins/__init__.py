@@ -6,6 +6,7 @@ at `interface.py`, and then at `registration.py`.
 
 from core.plugins.interface import (
     Context,
+    Document,
     Erasure,
     Event,
     Exchange,
@@ -18,6 +19,7 @@ from core.plugins.interface import (
 
 __all__ = [
     "Context",
+    "Document",
     "Erasure",
     "Event",
     "Exchange",

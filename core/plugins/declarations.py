@@ -35,6 +35,12 @@ class DeclaredSource:
     from_chat: bool
 
 
+@dataclass(frozen=True)
+class DeclaredKnowledge:
+    function: Function
+    settings: Any
+
+
 @dataclass
 class Declared:
     description: str
@@ -43,6 +49,7 @@ class Declared:
     marks: list[str] = field(default_factory=list)
     commands: list[DeclaredCommand] = field(default_factory=list)
     sources: list[DeclaredSource] = field(default_factory=list)
+    knowledge: list[DeclaredKnowledge] = field(default_factory=list)
     notes: list[str | Function] = field(default_factory=list)
     skills: list[Path] = field(default_factory=list)
     servers: dict[str, Mapping[str, Any]] = field(default_factory=dict)

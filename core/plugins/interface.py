@@ -7,7 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, overload
 
 from core.base.errors import WatchbillError
-from core.plugins.declarations import Declared, DeclaredCommand, DeclaredSource, DeclaredTool
+from core.plugins.declarations import (
+    Declared,
+    DeclaredCommand,
+    DeclaredKnowledge,
+    DeclaredSource,
+    DeclaredTool,
+)
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -63,6 +69,15 @@ class Found:
     events: Sequence[Event] = ()
     state: Any = None
     """JSON for the next look."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Document:
+    path: str
+    """Names it within its source, the same at every sync."""
+    text: str
+    """Markdown."""
+    link: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -173,6 +188,19 @@ class Plugin:
 
         def add(function: F) -> F:
             self._declared.sources.append(DeclaredSource(function, settings, every_seconds, from_chat))
+            return function
+
+        return add
+
+    def knowledge_source(self, settings: "type[BaseModel]", /) -> Callable[[F], F]:
+        """A function of `(context, settings)` that returns every `Document` there is. It must be safe to repeat."""
+        if not isinstance(settings, type):
+            raise PluginError(
+                "a knowledge source has no model for its settings. Write `knowledge_source(Model)`"
+            )
+
+        def add(function: F) -> F:
+            self._declared.knowledge.append(DeclaredKnowledge(function, settings))
             return function
 
         return add

@@ -11,7 +11,14 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from core.plugins import names
-from core.plugins.declarations import Declared, DeclaredCommand, DeclaredSource, DeclaredTool, Function
+from core.plugins.declarations import (
+    Declared,
+    DeclaredCommand,
+    DeclaredKnowledge,
+    DeclaredSource,
+    DeclaredTool,
+    Function,
+)
 from core.plugins.importing import PluginLocation, import_plugin
 from core.plugins.interface import PluginError
 from core.plugins.load_errors import blamed
@@ -45,6 +52,7 @@ class PluginCode:
     tools: dict[str, CheckedTool]
     commands: dict[str, DeclaredCommand]
     sources: dict[str, DeclaredSource]
+    knowledge: dict[str, DeclaredKnowledge]
     skills: dict[str, Skill]
     servers: dict[str, McpServer]
 
@@ -66,7 +74,7 @@ def read_code(name: str, home: PluginLocation, digest: str, named_at: tuple[Path
     start = (home.path, 1) if home.path else named_at
     with blamed(name, home.path, start):
         plugin, folder = import_plugin(home)
-        code = PluginCode(home, digest, declared := plugin._declared, {}, {}, {}, {}, {})
+        code = PluginCode(home, digest, declared := plugin._declared, {}, {}, {}, {}, {}, {})
         if not isinstance(declared.description, str):
             raise PluginError("its description is not text. Give a model as `config=`")
         if not all(isinstance(glob, str) for glob in declared.marks):
@@ -115,6 +123,11 @@ def read_code(name: str, home: PluginLocation, digest: str, named_at: tuple[Path
             if not source.every_seconds >= MIN_LOOK_SECONDS:
                 raise PluginError(f"every_seconds is too small. Make it at least {MIN_LOOK_SECONDS}")
             add(code.sources, source.function.__name__, source, names.SOURCE)
+    for library in declared.knowledge:
+        with about("knowledge source", library.function):
+            _require_arguments(library.function, "context", "settings")
+            _require_model(library.settings, "its settings")
+            add(code.knowledge, library.function.__name__, library, names.KNOWLEDGE)
     return code
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from core.chat.commands import PROTECTED
 from core.plugins.interface import PluginError
 from core.workspaces.problems import quote
+from core.workspaces.sections.knowledge import KnowledgeEntry
 from core.workspaces.sections.triggers import Trigger
 
 
@@ -26,6 +27,10 @@ class NameRule:
             raise PluginError(f"/{name} keeps people in control, so no plugin may replace it. Rename yours")
         if self is SOURCE and name in Trigger.model_fields:
             raise PluginError(f"{name} is a key of every trigger, so it cannot name a source. Rename yours")
+        if self is KNOWLEDGE and name in KnowledgeEntry.model_fields:
+            raise PluginError(
+                f"{name} is a key of every knowledge source, so it cannot name one. Rename yours"
+            )
 
 
 GROUP = NameRule("tool group", r"[a-z0-9_-]+", "Use ASCII letters, digits and _")
@@ -34,3 +39,4 @@ TOOL = NameRule(
 )
 COMMAND = NameRule("command", r"[a-z][a-z0-9-]{0,31}", "Use up to 32 small ASCII letters, digits and _")
 SOURCE = NameRule("trigger source", r"[a-z][a-z0-9_]{0,31}", COMMAND.rule)
+KNOWLEDGE = NameRule("knowledge source", r"[a-z][a-z0-9_]{0,31}", COMMAND.rule)

@@ -4,6 +4,7 @@ from core.chat import Thread
 from core.engine.registry import Registry
 from core.plugins.commands import PluginCommands
 from core.plugins.contexts import Contexts
+from core.plugins.knowledge import PluginKnowledge
 from core.plugins.memory import FORGET, PluginForgetKind, PluginMemory
 from core.plugins.sources import PluginSources
 from core.plugins.tools import PluginTools, is_on
@@ -23,6 +24,7 @@ def register(
     registry.add_command(commands.command)
     registry.commands.sources.append(commands.of)
     registry.trigger_sources.append(PluginSources(contexts))
+    registry.knowledge_sources.append(PluginKnowledge(contexts))
     registry.prompt_notes.append(_notes)
     registry.memory = memory = PluginMemory(registry.memory, contexts)
     registry.answer_listeners.append(memory.remember)

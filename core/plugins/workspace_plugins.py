@@ -203,6 +203,11 @@ class _Muster:
             if name not in self._section.enabled and name not in self._homes:
                 cause, cure = f"no plugin is named {name!r}", suggest(name, sorted(self._homes))
                 problems.append(self._settings.problem(config_place(self._settings, name), cause, cure))
+        kinds = ["git", "site", *(kind for plugin in self._loaded.values() for kind in plugin.code.knowledge)]
+        for name, entry in self._settings.value.knowledge.items():
+            if entry.kind not in kinds:
+                cause, key = f"no knowledge source is named {entry.kind!r}", ("knowledge", name, entry.kind)
+                problems.append(self._settings.problem(key, cause, suggest(entry.kind, kinds)))
         return problems
 
 
@@ -213,6 +218,7 @@ def _claims(code: PluginCode) -> set[tuple[str, str]]:
         *(("tool", name) for name in code.tools),
         *(("command", name) for name in code.commands),
         *(("trigger source", name) for name in code.sources),
+        *(("knowledge source", name) for name in code.knowledge),
         *(("skill", name) for name in code.skills),
         *([("memory provider", "")] if code.declared.memory is not None else []),
     }

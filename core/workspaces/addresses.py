@@ -18,7 +18,7 @@ def read_config(path: Path, platforms: Mapping[str, str] | None) -> ConfigFile[W
         for place, addresses in _lists(document.value)
         for index, address in enumerate(addresses)
         if platforms
-        and (fault := _fault(address, platforms, is_channel=place[-1] in ("channels", "channel")))
+        and (fault := _fault(address, platforms, is_channel=place[-1] in ("channels", "listen", "channel")))
     ]
     if problems:
         raise BrokenFile(*problems[:MAX_PROBLEMS])
@@ -27,6 +27,8 @@ def read_config(path: Path, platforms: Mapping[str, str] | None) -> ConfigFile[W
 
 def _lists(config: WorkspaceConfig) -> Iterator[tuple[Place, tuple[str, ...]]]:
     yield ("channels",), config.channels
+    yield ("listen",), config.listen
+    yield ("escalate_to",), config.escalate_to
     yield ("admins",), config.admins
     yield ("approvers",), config.approvers
     yield ("members",), config.members or ()

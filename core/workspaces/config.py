@@ -1,6 +1,7 @@
 """The keys of an agent's file and of workspace.yaml. Their descriptions reach editors through the schemas."""
 
 import re
+from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -9,6 +10,8 @@ from core.models.options import ModelOptions
 from core.workspaces.fields import Address, ApprovalMode, Duration, Glob, Name, Only, Section, Text
 from core.workspaces.sections.access import AccessKeys
 from core.workspaces.sections.delegation import DelegationKeys
+from core.workspaces.sections.helpdesk import HelpDeskKeys
+from core.workspaces.sections.knowledge import KnowledgeKeys
 from core.workspaces.sections.memory import MemoryKeys
 from core.workspaces.sections.plugins import PluginKeys
 from core.workspaces.sections.recall import RecallKeys
@@ -167,6 +170,8 @@ class Mcp(Section):
 class WorkspaceConfig(
     AccessKeys,
     DelegationKeys,
+    HelpDeskKeys,
+    KnowledgeKeys,
     MemoryKeys,
     PluginKeys,
     RecallKeys,
@@ -207,3 +212,8 @@ class WorkspaceConfig(
     """What may be spent in one UTC day."""
     mcp: Mcp = Mcp()
     """MCP servers."""
+
+    def claims(self) -> Iterator[tuple[tuple[str, int], str]]:
+        """Yield each channel that the workspace serves, after its place in the file."""
+        for key, channels in (("channels", self.channels), ("listen", self.listen)):
+            yield from (((key, index), channel) for index, channel in enumerate(channels))

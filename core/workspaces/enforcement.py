@@ -27,11 +27,10 @@ class Enforcer:
             self._forbid(document, ("approval_mode",), f"the mode {config.approval_mode}, so {mode} is used")
         allowed = {
             "approval_mode": mode,
-            "channels": self._channels(document),
             "models": self._models(document),
             "rules": self._rules(document),
         }
-        return config.model_copy(update=allowed | self._local_access(document))
+        return config.model_copy(update=allowed | self._channels(document) | self._local_access(document))
 
     def server(self, entry: ServerEntry) -> McpServer:
         """Apply the policy to a server.
@@ -66,18 +65,28 @@ class Enforcer:
             name: source for name, source in config.repositories.items() if source.url.startswith("http")
         }
         places: list[Place] = [("repositories", name) for name in config.repositories.keys() - remote.keys()]
+        knowledge = {
+            name: entry
+            for name, entry in config.knowledge.items()
+            if not entry.git or entry.git.startswith("http")
+        }
+        places += [("knowledge", name) for name in config.knowledge.keys() - knowledge.keys()]
         places += [("sandbox_network",)] * config.sandbox_network
         places += [("web", "private_hosts")] * bool(config.web.private_hosts)
         for place in places:
             self._forbid(document, place, "access to this machine or its network, so this is off")
         web = config.web.model_copy(update={"private_hosts": ()})
-        return {"repositories": remote, "sandbox_network": False, "web": web}
+        return {"repositories": remote, "knowledge": knowledge, "sandbox_network": False, "web": web}
 
-    def _channels(self, document: ConfigFile[WorkspaceConfig]) -> tuple[str, ...]:
-        for index, channel in enumerate(document.value.channels):
-            if not self.allowance.allows_channel(channel):
-                self._forbid(document, ("channels", index), f"{channel} here, so the claim is dropped")
-        return tuple(filter(self.allowance.allows_channel, document.value.channels))
+    def _channels(self, document: ConfigFile[WorkspaceConfig]) -> dict[str, tuple[str, ...]]:
+        config, allows = document.value, self.allowance.allows_channel
+        for place, channel in config.claims():
+            if not allows(channel):
+                self._forbid(document, place, f"{channel} here, so the claim is dropped")
+        return {
+            "channels": tuple(filter(allows, config.channels)),
+            "listen": tuple(filter(allows, config.listen)),
+        }
 
     def _models(self, document: ConfigFile[WorkspaceConfig]) -> Models:
         unset: dict[str, None] = {}

@@ -260,19 +260,19 @@ class _Builder:
         return added
 
     def claims(self) -> None:
-        claimants: defaultdict[str, dict[str, int]] = defaultdict(dict)
+        claimants: defaultdict[str, dict[str, tuple[str, int]]] = defaultdict(dict)
         for name, document in self.now.configs.items():
-            for index, channel in enumerate(document.value.channels):
+            for place, channel in document.value.claims():
                 if self.now.workspaces[name].allowance.allows_channel(channel):
-                    claimants[channel].setdefault(name, index)
+                    claimants[channel].setdefault(name, place)
         for channel, names in claimants.items():
             holder = next(iter(names)) if len(names) == 1 else self.before.claims.get(channel)
             if holder is not None and holder in names:
                 self.now.claims[channel] = holder
             else:
                 self.now.unreadable.update(names)
-            for name, index in names.items():
+            for name, place in names.items():
                 if name != holder:
                     rivals = ", ".join(repr(other) for other in names if other != name)
                     cause, cure = f"{channel} is also claimed by {rivals}", "Leave it in one workspace."
-                    self.now.problems.append(self.now.configs[name].problem(("channels", index), cause, cure))
+                    self.now.problems.append(self.now.configs[name].problem(place, cause, cure))

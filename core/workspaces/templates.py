@@ -11,6 +11,7 @@ from core.workspaces.config import Agent, WorkspaceConfig
 from core.workspaces.policy import Policy
 from core.workspaces.problems import quote
 from core.workspaces.scan import DEFINITION_FOLDERS, YAML_SUFFIXES
+from core.workspaces.sections.knowledge import FOLDER
 from core.workspaces.workflows import Workflow
 
 SCHEMAS: dict[str, type[BaseModel]] = {
@@ -46,7 +47,7 @@ def create_workspace(root: Path, name: str, template: str = "team") -> tuple[Pat
             (root / "_schemas" / f"{kind}.json").write_text(schema_text(kind), encoding="utf-8")
         folder = _existing(root, name) or root / name.lower()
         for source in sorted(
-            p for place in (".", *DEFINITION_FOLDERS) for p in (templates / place).glob("*.*")
+            p for place in (".", FOLDER, *DEFINITION_FOLDERS) for p in (templates / place).glob("*.*")
         ):
             definition_folder = source.parent.name
             home = (

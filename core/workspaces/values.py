@@ -108,7 +108,7 @@ class ValueReader:
     @staticmethod
     def _cut_by_comment(node: ScalarNode) -> bool:
         end = node.end_mark
-        return node.style is None and bool(_HASH_WORD.match(end.buffer or "", end.pointer))
+        return node.style is None and bool(_HASH_WORD.match(end.buffer or "", end.pointer or 0))
 
     def _choice(self, text: str, choices: list[str], place: Place) -> str:
         text = _spelling(text, choices)

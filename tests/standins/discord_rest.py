@@ -110,8 +110,14 @@ def channel(d, call, channel_id):
 
 
 @serves("PATCH", "/channels/{channel_id}")
-def reopen(d, call, channel_id):
+def change_thread(d, call, channel_id):
     thread = reach(d, channel_id, w.SEND_IN_THREADS)
+    if "applied_tags" in call.body:
+        # Any change but reopening takes Manage Threads, unless the thread is one's own.
+        if thread["owner_id"] != w.BOT:
+            reach(d, channel_id, w.MANAGE_THREADS)
+        rules.require(len(call.body["applied_tags"]) <= 5, "a post has at most five tags")
+        thread["applied_tags"] = call.body["applied_tags"]
     thread["thread_metadata"]["archived"] = call.body["archived"]
     return thread
 

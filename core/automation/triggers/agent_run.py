@@ -1,6 +1,5 @@
 """An agent at work for a trigger. Nothing shows until it has an answer, or must ask someone."""
 
-import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +13,7 @@ from core.engine.agents.history import as_data
 from core.engine.agents.loop import AgentLoop
 from core.engine.agents.model_failure import ModelFailure, outlast_if_triggered
 from core.engine.agents.opening import Opening, compose_opening, from_hooks
+from core.engine.agents.silence import says_nothing
 from core.engine.registry import AgentContext, History, RequestMessage
 from core.engine.sources import Source
 from core.engine.tools import Toolbox
@@ -26,7 +26,6 @@ _RULES = (
     "A trigger has started you, and your answer is posted in a team chat, in Markdown. "
     "If there is nothing worth posting, answer with the one word NOTHING."
 )
-_NOTHING = re.compile(r"[\s*_`]*(nothing[\s*_`.!]*)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -117,6 +116,6 @@ async def answer(
         await run.checkpoint()
         raise WatchbillError(conclusion.text)
     steps = loop.transcript.entries
-    if _NOTHING.fullmatch(steps[-1].text):
+    if says_nothing(steps[-1].text):
         return AgentAnswer("", steps)
     return AgentAnswer(display.filtered(conclusion.text, final=True), steps)

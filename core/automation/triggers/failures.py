@@ -9,7 +9,8 @@ from core.automation.triggers.channels import find_channel, owner_now
 from core.automation.triggers.events import Firing
 from core.base.errors import UnavailableError, WatchbillError
 from core.base.records import load
-from core.chat import Button, Card, Chat, Thread, top_of
+from core.chat import Button, Card, Chat, Thread
+from core.chat.admin_notices import admins_of, go_to, tell_each
 from core.chat.channel_claims import ChannelClaims
 from core.runs import Ending, NewRun, Run
 from core.runs import store as runs
@@ -111,17 +112,10 @@ class FailureNoticeKind:
                 raise
             except WatchbillError:
                 run.record("people", await _responsible(thread))
-        for person in run.journal["people"]:
-            try:
-                _go(run, await thread.surface.direct_channel(person))
-                await thread.outbox.send(person, _card(complaint, ("Workspace", run.origin.workspace)))
-            except UnavailableError:
-                raise
-            except WatchbillError as error:
-                log.warning("%s cannot be told about the trigger %s. %s", person, complaint.name, error)
+        await tell_each(thread, run.journal["people"], _card(complaint, ("Workspace", run.origin.workspace)))
 
     async def _tell_channel(self, thread: Thread, complaint: FailureNotice) -> None:
-        _go(thread.run, (await find_channel(thread, self.claims)).key)
+        go_to(thread.run, (await find_channel(thread, self.claims)).key)
         await owner_now(thread)
         card = _card(complaint, ("Event", complaint.event))
         if complaint.firing:
@@ -134,17 +128,8 @@ class FailureNoticeKind:
         """Do nothing: the log and `/triggers` say the same."""
 
 
-def _go(run: Run, channel: str) -> None:
-    run.origin = replace(run.origin, audience=channel, conversation=top_of(channel))
-
-
 async def _responsible(thread: Thread) -> list[str]:
-    origin = thread.run.origin
-    if not thread.for_bot:
-        return [origin.requester]
-    platform = origin.audience.partition(":")[0]
-    admins = [key for key in thread.workspace.config.admins if key.startswith(f"{platform}:")]
-    return (admins or list(await thread.surface.admins(origin)))[:10]
+    return await admins_of(thread) if thread.for_bot else [thread.run.origin.requester]
 
 
 def _card(complaint: FailureNotice, *facts: tuple[str, str]) -> Card:

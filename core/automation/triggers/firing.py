@@ -138,7 +138,12 @@ class FiringKind:
         if entry.trigger.workflow:
             return await self._run_workflow(thread, person, entry, cause)
         agent_context = AgentContext(
-            thread, person, agent_of(thread.workspace, entry.trigger), _request(entry), list(cause.files)
+            thread,
+            person,
+            agent_of(thread.workspace, entry.trigger),
+            _request(entry),
+            list(cause.files),
+            cause.data,
         )
 
         async def before_asking() -> None:

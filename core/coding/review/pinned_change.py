@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from core.base.errors import RefusalError, WatchbillError
+from core.base.git import NO_PROGRAMS, git_settings
 from core.coding.review.config import CONFIG, read_config
 from core.coding.review.worktree import OUTPUT_BYTES
 from core.coding.sandbox import Job, JobFolder, JobResult
@@ -19,7 +20,7 @@ from core.coding.workdir import Workdir, clones
 DIFF_CHARACTERS = 200_000
 TOO_LARGE = f"The diff has more than {DIFF_CHARACTERS:,} characters. Review the change in parts."
 GIT_SECONDS = 900
-GIT_ENV = clones.git_settings(clones.NO_PROGRAMS) | {
+GIT_ENV = git_settings(NO_PROGRAMS) | {
     "GIT_NO_REPLACE_OBJECTS": "1",
     **{f"GIT_{role}_NAME": "Watchbill" for role in ("AUTHOR", "COMMITTER")},
     **{f"GIT_{role}_EMAIL": "watchbill@localhost" for role in ("AUTHOR", "COMMITTER")},

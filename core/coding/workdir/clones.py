@@ -11,14 +11,13 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from core.base.git import credentials, git_settings
 from core.base.network import proxy_for
 from core.coding.sandbox import Job, JobFolder, Sandbox
 from core.engine.tools import ToolError
 from core.workspaces import Workspace
-from core.workspaces.sections.sandbox import Repository
 
 _SECONDS = 900
-NO_PROGRAMS = {"core.hooksPath": "/dev/null", "core.fsmonitor": "false", "core.quotePath": "false"}
 _CLONE = """
 if [ -z "$SPARSE" ]; then
     git clone -q --no-local ${BRANCH:+--branch "$BRANCH"} -- "$URL" clone
@@ -35,24 +34,6 @@ fi
 git -C clone config user.name Watchbill
 git -C clone config user.email watchbill@localhost
 """
-
-
-def git_settings(settings: Mapping[str, str]) -> dict[str, str]:
-    """Variables that outrank a repository's own configuration."""
-    env = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "GIT_CONFIG_COUNT": str(len(settings))}
-    for number, (key, value) in enumerate(settings.items()):
-        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    return env
-
-
-def credentials(repository: Repository) -> dict[str, str]:
-    """Git settings that offer the token's variable to this one address, and store nothing."""
-    helper = (
-        f'!f() {{ t="${repository.token}"; case "$t" in *:*) ;; *) t="x-access-token:$t";; esac; '
-        """printf 'username=%s\\npassword=%s\\n' "${t%%:*}" "${t#*:}"; }; f"""
-    )
-    remote = repository.token and repository.url.startswith("http")
-    return {"credential.helper": "", f"credential.{repository.url}.helper": helper} if remote else {}
 
 
 def rules_file(job_folder: JobFolder, name: str) -> Path:
@@ -82,7 +63,9 @@ async def download(
     if not repository.url.startswith("http"):
         local = await asyncio.to_thread(_local, sandbox, workspace, repository.url)
     place = {"URL": str(local or repository.url), "BRANCH": repository.branch or ""}
-    settings = credentials(repository) | await asyncio.to_thread(_way_out, repository.url, scratch)
+    settings = credentials(repository.url, repository.token) | await asyncio.to_thread(
+        _way_out, repository.url, scratch
+    )
     job = Job(
         ["sh", "-ec", f"git config --global safe.directory '*'\n{script}"],
         scratch,

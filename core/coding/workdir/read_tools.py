@@ -3,7 +3,7 @@
 import asyncio
 from itertools import islice
 
-from core.coding.workdir.clones import git_settings
+from core.base.git import git_settings
 from core.coding.workdir.rules import in_git, matcher
 from core.coding.workdir.tool import NUMBER, TEXT, WorkdirTool
 from core.coding.workdir.workdirs import Workdir

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from core.coding.workdir.clones import NO_PROGRAMS, credentials, git_settings
+from core.base.git import NO_PROGRAMS, credentials, git_settings
 from core.coding.workdir.tool import NUMBER, TEXT, WorkdirTool
 from core.coding.workdir.workdirs import Workdir
 from core.engine.tools import Call, Outcome, ToolError
@@ -81,7 +81,7 @@ async def _git(workdir: Workdir, call: Call, *, writable: bool = True) -> Outcom
     settings = NO_PROGRAMS | {"safe.bareRepository": "explicit"}
     repository = workdir.workspace.config.repositories.get(name)
     if repository and repository.token in call.arguments.get("secrets", ()):
-        settings |= credentials(repository)
+        settings |= credentials(repository.url, repository.token)
     env = git_settings(settings) | {"GIT_OPTIONAL_LOCKS": "0"}
     return await execute(
         workdir, call.arguments, ["git", *words], name, writable=writable, env=env, needs=["git"]

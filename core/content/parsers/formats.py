@@ -12,7 +12,8 @@ MAX_PIXELS = 100_000_000
 MAX_MEMORY_BYTES = 2**30
 MAX_SECONDS = 60
 
-Format = Literal["pdf", "zip", "ole", "image", "html", "table", "text"]
+Format = Literal["pdf", "zip", "ole", "image", "html", "web page", "table", "text"]
+"""Of a `web page`, only the main text is read."""
 
 _SIGNATURES: dict[bytes, Format] = {
     b"%PDF-": "pdf",

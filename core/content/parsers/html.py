@@ -22,3 +22,22 @@ def from_html(html: str) -> str:
     )
     text = converter.convert_soup(page).strip()
     return text if title in text else f"# {title}\n\n{text}"
+
+
+def main_text(html: str) -> str:
+    """A web page as Markdown, without its menus, banners and footers, and without the addresses of its own links."""
+    import lxml.html  # type: ignore[import-untyped]
+    import trafilatura
+    from trafilatura.settings import Extractor
+
+    page = lxml.html.document_fromstring(html.encode(), lxml.html.HTMLParser(encoding="utf-8"))
+    title = " ".join((page.findtext(".//title") or "").split())
+    for anchor in page.xpath("//a[starts-with(@href, '#') and string-length(normalize-space()) < 2]"):
+        anchor.drop_tree()
+    for anchor in page.xpath("//a[not(starts-with(@href, 'http'))]"):
+        anchor.attrib.pop("href", None)
+    options = Extractor(output_format="markdown", formatting=True, links=True, comments=False, recall=True)
+    # Below its usual minimum, it would take all the text of a short page, and run its lines together.
+    options.min_extracted_size = 1
+    text = trafilatura.extract(page, options=options) or ""
+    return f"# {title}\n\n{text}" if title and text and not text.startswith("# ") else text

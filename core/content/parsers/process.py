@@ -2,18 +2,42 @@
 
 import json
 import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from email.message import Message
 from pathlib import Path
 
 import core
 from core.base.errors import WatchbillError
 from core.base.processes import run_program
-from core.content.parsers.formats import MAX_BYTES, MAX_SECONDS, LockedError, format_of
+from core.content.parsers.formats import MAX_BYTES, MAX_SECONDS, Format, LockedError, format_of
 
 REFUSED, LOCKED = 3, 4
 """The child's exit codes. With these, its output is a message for people."""
 
 _READ = "core.content.parsers.readers:read"
+
+
+@dataclass(frozen=True)
+class Unread:
+    """A file to be read. `media_type` may name a charset."""
+
+    name: str
+    media_type: str
+    content: bytes
+    is_web_page: bool = False
+
+    @property
+    def format(self) -> Format:
+        found = format_of(self.name, self.media_type, self.content)
+        return "web page" if found == "html" and self.is_web_page else found
+
+    @property
+    def charset(self) -> str | None:
+        header = Message()
+        header["Content-Type"] = self.media_type
+        return header.get_content_charset()
 
 
 async def extract(
@@ -23,13 +47,35 @@ async def extract(
 
     `media_type` may name a charset. Messages speak of "it", for the caller to put the file's name first.
     """
-    found = format_of(name, media_type, content)
-    if found == "image":
+    return await _extract(Unread(name, media_type, content), password, seconds)
+
+
+async def _extract(file: Unread, password: str | None = None, seconds: float = MAX_SECONDS) -> str:
+    if file.format == "image":
         raise WatchbillError("It is a picture, which has no text to read. Show it to a model that can see.")
-    header = Message()
-    header["Content-Type"] = media_type
-    charset = header.get_content_charset()
-    return (await in_child(_READ, content, found, charset, password, seconds=seconds)).decode()
+    return (
+        await in_child(_READ, file.content, file.format, file.charset, password, seconds=seconds)
+    ).decode()
+
+
+async def extract_each(files: Sequence[Unread]) -> list[str | WatchbillError]:
+    """Turn many files into Markdown with one child, since starting it takes longer than reading a small file.
+
+    A file that fails there is read again alone, which gives the cause and spares the others.
+    """
+    texts: list[str | None] = [None] * len(files)
+    with suppress(WatchbillError):
+        described = [(len(file.content), file.format, file.charset) for file in files]
+        texts = json.loads(
+            await in_child(f"{_READ}_each", b"".join(file.content for file in files), described)
+        )
+    results: list[str | WatchbillError] = []
+    for file, text in zip(files, texts, strict=True):
+        try:
+            results.append(await _extract(file) if text is None else text)
+        except WatchbillError as error:
+            results.append(error)
+    return results
 
 
 async def shrink(content: bytes) -> tuple[str, bytes]:

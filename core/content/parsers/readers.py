@@ -1,14 +1,16 @@
 """A reader for each format. They run in the child process only, and each imports just its own library."""
 
 import io
+import json
 import re
 import unicodedata
+from collections.abc import Sequence
 
 from core.base.decoding import decode
 from core.base.errors import WatchbillError
 from core.content.parsers import office, tables
 from core.content.parsers.formats import MAX_CHARACTERS, MAX_PIXELS, Format, LockedError
-from core.content.parsers.html import from_html
+from core.content.parsers.html import from_html, main_text
 
 _LONGEST_SIDE = 1568
 _LARGEST_PNG_BYTES = 500_000
@@ -24,12 +26,23 @@ def read(content: bytes, found: Format, charset: str | None, password: str | Non
             text = office.from_zip(content)
         case "ole":
             text = office.from_ole(content, password)
-        case "html" | "table" | "text":
+        case "html" | "web page" | "table" | "text":
             text = _written(content, found, charset)
     if len(text) > MAX_CHARACTERS:
         raise WatchbillError(f"It holds more than {MAX_CHARACTERS:,} characters. Send the part that matters.")
     text = re.sub(r"\r\n?", "\n", unicodedata.normalize("NFC", text)).strip("\n").rstrip()
     return text.encode(errors="replace")
+
+
+def read_each(content: bytes, files: Sequence[tuple[int, Format, str | None]]) -> bytes:
+    """Read files that stand one after another, given each one's size. Return their texts as JSON, null if one fails."""
+    stream, texts = io.BytesIO(content), list[str | None]()
+    for size, found, charset in files:
+        try:
+            texts.append(read(stream.read(size), found, charset, None).decode())
+        except Exception:
+            texts.append(None)
+    return json.dumps(texts).encode()
 
 
 def _written(content: bytes, found: Format, charset: str | None) -> str:
@@ -42,6 +55,8 @@ def _written(content: bytes, found: Format, charset: str | None) -> str:
     text = decoded.text
     if found == "html":
         text = from_html(text)
+    elif found == "web page":
+        text = main_text(text)
     elif found == "table":
         text = tables.from_csv(text)
     return f"[{decoded.note}]\n\n{text}" if decoded.note else text

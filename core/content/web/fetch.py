@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import aiohttp
@@ -36,10 +36,21 @@ class Fetched:
     media_type: str
     content: bytes
     charset: str | None = None
+    etag: str = ""
+    last_modified: str = ""
 
     @property
     def content_type(self) -> str:
         return f"{self.media_type}; charset={self.charset}" if self.charset else self.media_type
+
+
+class StatusError(WatchbillError):
+    """The server answered, but not with the page."""
+
+    def __init__(self, url: URL, status: int) -> None:
+        cure = _CURES.get(status, "Check the URL." if status < 500 else "Try again later.")
+        super().__init__(f"{host_of(url)} answered with status {status}. {cure}")
+        self.status = status
 
 
 class _Pinned(AbstractResolver):
@@ -72,6 +83,7 @@ async def fetch(
     workspace: Workspace,
     *,
     before_redirect: Callable[[URL], None] | None = None,
+    headers: Mapping[str, str] = {},
     resolve: Resolver = system_resolver,
     seconds: float = MAX_SECONDS,
 ) -> Fetched:
@@ -85,7 +97,7 @@ async def fetch(
     try:
         async with asyncio.timeout(seconds):
             for _ in range(MAX_REDIRECTS + 1):
-                answer = await _get(target, guard, cookies)
+                answer = await _get(target, guard, cookies, headers)
                 if isinstance(answer, Fetched):
                     return answer
                 target = parse(answer, target)
@@ -96,23 +108,25 @@ async def fetch(
     raise WatchbillError(f"The URL redirects more than {MAX_REDIRECTS} times. Give the page's final address.")
 
 
-async def _get(url: URL, guard: Guard, cookies: aiohttp.CookieJar) -> Fetched | str:
+async def _get(
+    url: URL, guard: Guard, cookies: aiohttp.CookieJar, headers: Mapping[str, str]
+) -> Fetched | str:
     """The page, or where it has moved to."""
     proxy = proxy_for(str(url))
     addresses = await guard.addresses(url, proxied=bool(proxy))
     connector = Connector(resolver=None if proxy else _Pinned(addresses))
     async with (
         http_session(connector, cookie_jar=cookies, headers=_HEADERS) as http,
-        http.get(url, allow_redirects=False) as response,
+        http.get(url, headers=headers, allow_redirects=False) as response,
     ):
         if response.status in _REDIRECTS and "Location" in response.headers:
             return response.headers["Location"]
         if response.status >= 300:
-            cure = _CURES.get(
-                response.status, "Check the URL." if response.status < 500 else "Try again later."
-            )
-            raise WatchbillError(f"{host_of(url)} answered with status {response.status}. {cure}")
-        return Fetched(str(url), response.content_type, await read_body(response), response.charset)
+            raise StatusError(url, response.status)
+        validators = (response.headers.get(name, "") for name in ("ETag", "Last-Modified"))
+        return Fetched(
+            str(url), response.content_type, await read_body(response), response.charset, *validators
+        )
 
 
 async def read_body(response: aiohttp.ClientResponse) -> bytes:

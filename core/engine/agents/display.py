@@ -75,6 +75,10 @@ class Display:
             self._reply.show(self._draft)
 
     def add(self, text: str) -> None:
+        self.conclude(text)
+
+    def conclude(self, text: str) -> None:
+        """Add text that shows even on a display which holds all else back."""
         self._streaming = ""
         if text.strip():
             self._said.append(text.strip())
@@ -185,7 +189,7 @@ def _summary(call: ToolCall) -> str:
 
 
 class NoDisplay(Display):
-    """Shows nothing, for a run whose words go to its parent, and not to the thread."""
+    """Shows nothing of the work: for a run whose words go to its parent, or a turn that may stay silent."""
 
     def stream(self, text: str) -> None:
         pass

@@ -22,6 +22,7 @@ from core.engine.agents.limits import LoopLimits
 from core.engine.agents.listener import STEER, Listener
 from core.engine.agents.model_failure import ModelFailure
 from core.engine.agents.opening import Opening
+from core.engine.agents.review import review_draft
 from core.engine.agents.transcript import Transcript
 from core.engine.registry import (
     AgentContext,
@@ -209,8 +210,9 @@ class AgentLoop:
             self._sent_back += 1
             self.transcript.add(RequestMessage(0, review.send_back))
             return None
-        parts = [message.text.strip(), _remark(thought.completion), review.footnote]
-        answer = "\n\n".join(filter(None, parts))
+        text = message.text if review.text is None else review.text
+        parts = [text.strip(), _remark(thought.completion), review.footnote]
+        answer = "" if review.text == "" else "\n\n".join(filter(None, parts))
         self._display.add(answer)
         return None if await self._steer(f"after:{step}", answered=True) else answer
 
@@ -343,13 +345,7 @@ class AgentLoop:
                 draft = Draft(
                     self._agent_context, text, tuple(self._steps), self._sent_back, self._toolbox, key
                 )
-                review = DraftReview()
-                for check in self._engine.registry.answer_checks:
-                    if review.send_back:
-                        break
-                    found = await check(draft) or DraftReview()
-                    review = DraftReview(found.send_back, f"{review.footnote}\n\n{found.footnote}".strip())
-                self._run.record(key, review)
+                self._run.record(key, await review_draft(self._engine.registry, draft))
         return load(DraftReview, self._run.journal.get(key, {}))
 
     @asynccontextmanager

@@ -32,10 +32,12 @@ class Opening:
     """The thread's own choice."""
     data: tuple[str, ...] = ()
     """The blocks that follow `context`. Each can be withheld by itself."""
+    remark: str = ""
+    """Watchbill's own word on this request, which stands right before it."""
 
     def beside_request(self, withheld: Collection[str] = ()) -> str:
         shown = (text for index, text in enumerate(self.data) if _place(index) not in withheld)
-        return "\n".join([self.context, *map(as_data, shown)])
+        return "\n".join([self.context, *map(as_data, shown), *filter(None, [self.remark])])
 
 
 def _place(block: int) -> str:

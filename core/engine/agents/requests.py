@@ -11,6 +11,7 @@ from core.chat import store as chat
 from core.engine.agents import history, store, thread_context
 from core.engine.agents.opening import Opening, compose_opening, from_hooks
 from core.engine.agents.routing import Router, named_agent
+from core.engine.agents.silence import OVERHEARD, is_overheard
 from core.engine.registry import AgentContext, History, Registry, RequestMessage
 from core.runs import store as runs
 from core.workspaces import Agent
@@ -97,6 +98,7 @@ class TurnStarter:
         )
         opening = replace(
             opening,
+            remark=OVERHEARD if request.overheard else "",
             requests=(*opening.requests, *_absorb(thread, more)),
             loaded=tuple(settings.get("loaded", ())),
             model=settings.get("model"),
@@ -152,7 +154,9 @@ def _steering(
     """The messages that join this turn, each with its queued run. One with files, or for another agent, does not."""
     if thread.workspace.screens_requests:
         return []
-    queued = {row["key"]: row["id"] for row in behind}
+    # A turn that may stay silent takes on nothing that is owed an answer.
+    may_stay_silent = is_overheard(thread.run)
+    queued = {row["key"]: row["id"] for row in behind if not may_stay_silent or row["input"].get("overheard")}
     return [
         (row, queued[row["run_key"]])
         for row in messages

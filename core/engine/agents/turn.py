@@ -8,13 +8,15 @@ from core.base.records import load
 from core.chat import Chat, Person, Reply, Request, Thread
 from core.chat import store as chat
 from core.chat.change_store import REQUEST_DELETED
-from core.engine.agents.display import Display
+from core.engine.agents.display import Display, NoDisplay
 from core.engine.agents.keeping import keep_steps
-from core.engine.agents.loop import AgentLoop, Engine
+from core.engine.agents.loop import AgentLoop, Engine, LoopResult
 from core.engine.agents.model_failure import ModelFailure, await_retry
 from core.engine.agents.opening import Opening
 from core.engine.agents.requests import TurnStarter
 from core.engine.agents.routing import Router
+from core.engine.agents.silence import is_overheard, says_nothing
+from core.engine.agents.transcript import Transcript
 from core.engine.registry import AgentContext, History, RequestMessage
 from core.engine.tools import Toolbox
 from core.runs import Ending, Run, Suspend
@@ -37,6 +39,10 @@ class _Requester:
         return await self.starter.has_steering(self.agent_context.thread, self.agent_context.agent)
 
     async def recover(self, name: str, failure: ModelFailure, *, ending: bool) -> bool:
+        request = load(Request, self.agent_context.thread.run.input)
+        if request.at_desk and request.overheard:
+            # The desk offers a person, who is of more use than a Retry button.
+            return False
         await self.display.close_reply()
         await self.display.pause()
         return await await_retry(self.agent_context.thread, f"failure:{name}", failure, ending=ending)
@@ -51,7 +57,7 @@ class TurnKind:
 
     async def advance(self, run: Run) -> None:
         thread = await self._chat.open(run)
-        async with Display(thread) as display:
+        async with _display_for(thread) as display:
             try:
                 await self._answer(thread, display)
             except Suspend as wait:
@@ -69,7 +75,8 @@ class TurnKind:
         try:
             with run.span("context"):
                 person, found = await together(thread.requester(), self._starter.look(thread))
-                display.presence.begin(found.request["text"] if found.request else "")
+                if not is_overheard(run):
+                    display.presence.begin(found.request["text"] if found.request else "")
                 opened = await self._reopen(thread) or await self._starter.open(thread, person, found)
         except RefusalError as refusal:
             if "opening" in run.journal:
@@ -92,7 +99,7 @@ class TurnKind:
     async def wind_up(self, run: Run, ending: Ending) -> None:
         thread = await self._chat.open(run)
         last_word = ending.reason if ending.status == "stopped" else f"{ending.reason} (run {run.id})"
-        async with Display(thread) as display:
+        async with _display_for(thread) as display:
             if opened := await self._reopen(thread):
                 opening, past = opened
                 agent = Agent(name=opening.agent, system_prompt=opening.system)
@@ -103,7 +110,7 @@ class TurnKind:
                     agent_context, display, Toolbox([], agent, opening.loaded), opening, past, last_word
                 )
             elif ending != REQUEST_DELETED:
-                display.add(last_word)
+                display.conclude(last_word)
                 await display.close_reply()
             if not opened:
                 await display.presence.end("idle")
@@ -134,12 +141,34 @@ class TurnKind:
         except Suspend:
             await keep_steps(self._registry, agent_context, opening, loop.transcript, waits=True)
             raise
+        is_silent = is_overheard(run) and _settle_overheard(display, run, conclusion, loop.transcript)
         await display.close_reply()
         await display.close_progress()
         await display.presence.end("idle")
-        if conclusion.answered and last_word is None:
+        if conclusion.answered and conclusion.text and last_word is None:
             for listener in self._registry.answer_listeners:
                 await listener(agent_context, conclusion.text)
+        if not is_silent and last_word is None:
+            for follow in self._registry.turn_listeners:
+                await follow(agent_context, conclusion.answered and bool(conclusion.text))
         if toolbox.loaded - set(opening.loaded):
             run.stage(chat.update_conversation(run.origin, None, {"loaded": sorted(toolbox.loaded)}))
         await keep_steps(self._registry, agent_context, opening, loop.transcript, waits=False)
+
+
+def _display_for(thread: Thread) -> Display:
+    return NoDisplay(thread) if is_overheard(thread.run) else Display(thread)
+
+
+def _settle_overheard(display: Display, run: Run, conclusion: LoopResult, transcript: Transcript) -> bool:
+    """Show the outcome of a turn that nobody asked for, and return whether the message was not for the bot."""
+    is_silent = False
+    if conclusion.text:
+        display.conclude(conclusion.text)
+    else:
+        # What nobody was shown is not remembered as said.
+        is_silent = says_nothing(transcript.entries.pop().text)
+    request = load(Request, run.input)
+    if not is_silent or request.starts_thread:
+        run.stage(chat.set_partner(run.origin, None if is_silent else run.origin.requester))
+    return is_silent

@@ -1,6 +1,20 @@
-"""Documents in the index: those that people ingest, and a workspace's `knowledge` folder."""
+"""Documents in the index: those that people ingest, a workspace's `knowledge` folder, and its synced sources."""
 
-from core.memory.knowledge.command import register
+from core.chat import Chat
+from core.engine.registry import Registry
+from core.memory.knowledge import command
 from core.memory.knowledge.folder import KnowledgeFolders
+from core.memory.knowledge.git import GitSource
+from core.memory.knowledge.site import site_source
+from core.memory.knowledge.sync import SYNC, SyncKind
+from core.workspaces.secrets.variables import SecretVariables
 
 __all__ = ["KnowledgeFolders", "register"]
+
+
+def register(registry: Registry, chat: Chat, secret_variables: SecretVariables) -> None:
+    command.register(registry)
+    syncing = SyncKind(chat, registry)
+    registry.add_run_kind(SYNC, syncing)
+    registry.schedule_sources.append(syncing.schedules)
+    registry.knowledge_sources.append(lambda _: {"git": GitSource(secret_variables), "site": site_source})

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 
 from core.base.errors import WatchbillError
-from core.workspaces.secrets import Redactor
 
 CHUNK_CHARACTERS = 1000
 MAX_CHARACTERS = 2_000_000
@@ -13,13 +12,12 @@ _HEADING_CHARACTERS = 100
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
 
 
-def chunks(markdown: str, redactor: Redactor) -> list[str]:
+def chunks(markdown: str) -> list[str]:
     """Cut Markdown into chunks. Each begins with the headings above it, and none spans a heading. This blocks."""
     if len(markdown) > MAX_CHARACTERS:
         raise WatchbillError(f"It has over {MAX_CHARACTERS:,} characters. Split it into several files.")
     found = []
-    # Before cutting, or half a secret would pass.
-    for headings, body in _sections(redactor.redact(markdown)):
+    for headings, body in _sections(markdown):
         path = " > ".join(heading[:_HEADING_CHARACTERS] for heading in headings)
         found += [f"{path}\n{piece}".strip() for piece in _pieces(body)]
     if not any(found):

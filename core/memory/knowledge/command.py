@@ -3,11 +3,12 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
+from core.base.db import Row
 from core.base.errors import RefusalError, UnavailableError, WatchbillError
 from core.base.records import load
 from core.base.text import counted, inline_code
@@ -18,8 +19,10 @@ from core.content.web import fetch
 from core.engine.registry import Registry
 from core.memory.consent import require_consent
 from core.memory.knowledge import store
-from core.memory.knowledge.chunks import chunks
+from core.memory.knowledge.pages import page_of
+from core.memory.knowledge.sync import sync_run
 from core.memory.recall import WHOLE_WORKSPACE
+from core.runs import store as runs
 
 _NAME_CHARACTERS = 500
 _LISTED = 50
@@ -43,7 +46,7 @@ class _Upload:
 
 def register(registry: Registry) -> None:
     summary = "Remember a page, or a file from this message or thread"
-    registry.add_command(Command("ingest", summary, _ingest, "[URL | FILE | list | remove NAME]"))
+    registry.add_command(Command("ingest", summary, _ingest, "[URL | FILE | list | sync | remove NAME]"))
     registry.erasers.append(store.erase)
 
 
@@ -51,6 +54,8 @@ async def _ingest(invocation: Invocation) -> str:
     thread, words = invocation.thread, _FILE_NOTE.sub("", invocation.arguments).strip()
     if words.lower() == "list":
         return await _list(invocation)
+    if words.lower() == "sync":
+        return await _sync_now(invocation)
     words = _LINKED_NAME.sub(r"\1", words)
     address = _LINKED.search(words) or _ADDRESS.search(words)
     url = address[address.lastindex or 0].partition("#")[0] if address else None
@@ -90,14 +95,15 @@ async def _file(invocation: Invocation, upload: _Upload, file: Attachment) -> st
 async def _keep(invocation: Invocation, name: str, link: str | None, text: str) -> str:
     run, origin = invocation.thread.run, invocation.thread.run.origin
     redactor = invocation.thread.redactor
-    pieces = await asyncio.to_thread(chunks, text, redactor)
-    name, link = redactor.redact(name)[:_NAME_CHARACTERS], link and redactor.redact(link)
+    page = await asyncio.to_thread(page_of, text, link, redactor)
+    # Whoever wrote the file must not choose where its citations lead.
+    name, page = redactor.redact(name)[:_NAME_CHARACTERS], replace(page, link=link and redactor.redact(link))
     document = store.KnowledgeDocument(
-        origin.workspace, origin.audience, name, link, origin.conversation, origin.requester
+        origin.workspace, origin.audience, name, origin.conversation, origin.requester
     )
-    run.stage(*store.put(document, pieces))
+    run.stage(*store.put(document, page))
     where = "in this workspace" if await invocation.thread.visibility() == "public" else "here only"
-    return f"Ingested {inline_code(name)}, in {counted(len(pieces), 'piece')}. I will use it {where}."
+    return f"Ingested {inline_code(name)}, in {counted(len(page.pieces), 'piece')}. I will use it {where}."
 
 
 async def _find_upload(invocation: Invocation, name: str) -> _Upload:
@@ -140,11 +146,30 @@ async def _uploads(invocation: Invocation) -> list[_Upload]:
 
 
 async def _list(invocation: Invocation) -> str:
-    run = invocation.thread.run
-    rows = await run.db.rows(store.visible(run.origin.workspace, run.origin.audience))
+    run, workspace = invocation.thread.run, invocation.thread.workspace
+    rows, syncs = await run.db.batch(
+        store.visible(workspace.name, run.origin.audience), store.syncs(workspace.name)
+    )
+    if await invocation.thread.visibility() == "shared" and not workspace.config.recall.share_knowledge:
+        rows, syncs = [row for row in rows if row["audience"] != WHOLE_WORKSPACE], []
     lines = [f"- {inline_code(row['name'])}" for row in rows[:_LISTED]]
     more = [f"And {len(rows) - _LISTED:,} older ones."] if len(rows) > _LISTED else []
-    return "\n".join([*lines, *more]) or "No documents yet."
+    return "\n".join([*map(_how_it_stands, syncs), *lines, *more]) or "No documents yet."
+
+
+def _how_it_stands(sync: Row) -> str:
+    when = f"synced {sync['synced_at']:%Y-%m-%d %H:%M %Z}" if sync["synced_at"] else "never synced"
+    failure = f" The last try failed: {inline_code(sync['failure'], 300)}" if sync["failure"] else ""
+    return f"**{sync['name']}**: {counted(sync['documents'], 'document')}, {when}.{failure}"
+
+
+async def _sync_now(invocation: Invocation) -> str:
+    await invocation.require_admin("sync its knowledge")
+    run, names = invocation.thread.run, invocation.thread.workspace.config.knowledge
+    if not names:
+        return "There is nothing under `knowledge` in workspace.yaml. The `knowledge` folder keeps itself in step."
+    run.stage(*(runs.start(sync_run(run.origin.workspace, name, run.key)) for name in names))
+    return f"Syncing {', '.join(names)}. `/ingest list` shows how it went."
 
 
 async def _remove(invocation: Invocation, name: str) -> str:
@@ -155,7 +180,7 @@ async def _remove(invocation: Invocation, name: str) -> str:
     if found is None:
         raise RefusalError("I have no document of that name. `/ingest list` shows them.")
     if found["audience"] == WHOLE_WORKSPACE:
-        raise RefusalError("That comes from the workspace's folder. Delete the file there.")
+        raise RefusalError("That comes from the workspace's folder or one of its sources. Delete it there.")
     if found["requester"] != invocation.person.key:
         await invocation.require_admin("remove someone else's document")
     run.stage(store.remove(store.KnowledgeDocument(run.origin.workspace, found["audience"], found["name"])))

@@ -5,20 +5,21 @@ import hashlib
 import logging
 import os
 import time
+from collections.abc import AsyncIterator
 from pathlib import Path
 
+from core.base.concurrency import Background
 from core.base.db import Database
 from core.base.errors import UnavailableError, WatchbillError
-from core.content.parsers import MAX_BYTES, extract
-from core.memory.knowledge import store
-from core.memory.knowledge.chunks import chunks
-from core.memory.recall import WHOLE_WORKSPACE
+from core.content.parsers import MAX_BYTES
+from core.engine.knowledge_sources import SourceFile
+from core.memory.knowledge.indexer import Indexer
 from core.workspaces import Workspace, Workspaces
 from core.workspaces.secrets import Redactor
+from core.workspaces.sections.knowledge import FOLDER
 
 log = logging.getLogger(__name__)
 
-FOLDER = "knowledge"
 _POLL_SECONDS = 2
 _SHARE_OF_A_CORE = 0.005
 _LITTER = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")
@@ -35,15 +36,25 @@ def _scan(workspace: Path) -> Stamps:
             Path(folder, name) for name in names if not (name.startswith(_LITTER) or name.endswith("~"))
         ):
             if file.is_file() and file.resolve().is_relative_to(inside):
-                stat, name = file.stat(), file.relative_to(workspace).as_posix()
+                stat, name = file.stat(), file.relative_to(workspace / FOLDER).as_posix()
                 stamps[name] = stat.st_mtime_ns, stat.st_size
     return stamps
 
 
-def _read(file: Path) -> tuple[bytes, str]:
-    with file.open("rb") as opened:
-        content = opened.read(MAX_BYTES + 1)
-    return content, hashlib.sha256(content).hexdigest()
+def _read(folder: Path, path: str) -> SourceFile:
+    try:
+        with (folder / path).open("rb") as opened:
+            content = opened.read(MAX_BYTES + 1)
+    except OSError as error:
+        log.warning("Cannot take in %s: %s", folder / path, error)
+        return SourceFile(path, "")
+    return SourceFile(path, hashlib.sha256(content).hexdigest(), content)
+
+
+async def _files(folder: Path, stamps: Stamps, before: Stamps) -> AsyncIterator[SourceFile]:
+    for path in sorted(stamps):
+        is_same = stamps[path] == before.get(path)
+        yield SourceFile(path, "") if is_same else await asyncio.to_thread(_read, folder, path)
 
 
 class KnowledgeFolders:
@@ -52,40 +63,40 @@ class KnowledgeFolders:
         self._workspaces = workspaces
         self._redactor = redactor
         self._seen: dict[str, Stamps] = {}
+        self._sources: dict[str, list[str]] = {}
+        self._busy: set[str] = set()
 
     async def watch(self) -> None:
-        """Keep the index current.
+        """Keep the index current. No workspace waits for another.
 
         Only a change on this worker's disk makes it write, so workers do not undo each other.
         """
-        while True:
-            scanning = 0.0
-            for workspace in list(self._workspaces):
-                try:
-                    began = time.monotonic()
-                    stamps = await asyncio.to_thread(_scan, workspace.path)
-                    scanning += time.monotonic() - began
-                    if stamps != self._seen.get(workspace.name):
-                        await self._bring_in(workspace, stamps)
-                        self._seen[workspace.name] = stamps
-                except (OSError, UnavailableError) as error:
-                    log.warning("The knowledge of %s is not in step yet: %s", workspace.name, error)
-            await asyncio.sleep(min(max(_POLL_SECONDS, scanning / _SHARE_OF_A_CORE), 30))
+        async with Background() as background:
+            while True:
+                began = time.monotonic()
+                for workspace in [one for one in self._workspaces if one.name not in self._busy]:
+                    name, sources = workspace.name, list(workspace.config.knowledge)
+                    try:
+                        stamps = await asyncio.to_thread(_scan, workspace.path)
+                    except OSError as error:
+                        log.warning("The knowledge of %s is not in step yet: %s", name, error)
+                        continue
+                    if (stamps, sources) != (self._seen.get(name), self._sources.get(name)):
+                        self._busy.add(name)
+                        background.start(self._bring_in(workspace, stamps, sources))
+                scanning = time.monotonic() - began
+                await asyncio.sleep(min(max(_POLL_SECONDS, scanning / _SHARE_OF_A_CORE), 30))
 
-    async def _bring_in(self, workspace: Workspace, stamps: Stamps) -> None:
-        rows = await self._db.rows(store.visible(workspace.name, WHOLE_WORKSPACE))
-        digests, seen = {row["name"]: row["digest"] for row in rows}, self._seen.get(workspace.name, {})
-        for name in digests.keys() - stamps.keys():
-            await self._db.batch(store.remove(store.KnowledgeDocument(workspace.name, WHOLE_WORKSPACE, name)))
-        for name in sorted(name for name in stamps if stamps[name] != seen.get(name)):
-            try:
-                content, digest = await asyncio.to_thread(_read, workspace.path / name)
-                if digest == digests.get(name):
-                    continue
-                document = store.KnowledgeDocument(workspace.name, WHOLE_WORKSPACE, name, digest=digest)
-                text = await extract(name, "", content) if content.strip() else ""
-                pieces = await asyncio.to_thread(chunks, text, self._redactor) if text.strip() else []
-            except (OSError, WatchbillError) as error:
-                log.warning("Cannot take in %s: %s", workspace.path / name, error)
-            else:
-                await self._db.batch(*store.put(document, pieces))
+    async def _bring_in(self, workspace: Workspace, stamps: Stamps, sources: list[str]) -> None:
+        name, indexer = workspace.name, Indexer(self._db, self._redactor, workspace.name, FOLDER)
+        try:
+            await indexer.drop_other_sources(sources)
+            await indexer.take(_files(workspace.path / FOLDER, stamps, self._seen.get(name, {})))
+        except UnavailableError as error:
+            log.warning("The knowledge of %s is not in step yet: %s", name, error)
+            return
+        except WatchbillError as error:
+            log.warning("Cannot take in all of %s: %s", workspace.path / FOLDER, error)
+        finally:
+            self._busy.discard(name)
+        self._seen[name], self._sources[name] = stamps, sources

@@ -1,12 +1,15 @@
 """What a query says besides its words: whom it names, and when."""
 
+import json
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from datetime import date, timedelta
+from pathlib import PurePosixPath
 
 QUERY_CHARACTERS = 4000
-_TERMS = 24
+_TERMS = 48
 _NAMES = 60
 _WORD = re.compile(r"[^\W_]{2,}")
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
@@ -15,6 +18,54 @@ _SPELLED = re.compile(
     rf"\b(?:{_DAY} (?:of )?)?({'|'.join(_MONTHS)})\b(?: {_DAY}\b)?(?:,? ?([0-9]{{4}})\b)?", re.IGNORECASE
 )
 _ISO = re.compile(r"\b([0-9]{4}-[01][0-9])(-[0-3][0-9])?\b")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ADDRESS = re.compile(r"https?://\S*")
+_MEANINGLESS = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T\S*|[0-9a-f-]{16,}|[0-9.:]*|\{\}.*")
+_NAME_PARTS = 8
+
+
+def with_parts(text: str) -> str:
+    """Follow a text with the words that its names are made of, such as Disk Full for DiskFull."""
+    names = [word for word in dict.fromkeys(_WORD.findall(text)) if _HUMP.search(word)]
+    return " ".join([text, *(_HUMP.sub(" ", name) for name in names)])
+
+
+def file_stem(name: str) -> str:
+    """What a document's path calls it. An index is called after its folder."""
+    path = PurePosixPath(name)
+    return path.parent.name if path.stem.lower() in ("index", "_index", "readme") else path.stem
+
+
+def _parts(text: str) -> list[str]:
+    return _WORD.findall(_HUMP.sub(" ", text).lower())
+
+
+def names_page(query: str, name: str) -> bool:
+    """Whether a query holds a document's name of several words, however it is joined or spaced."""
+    parts = _parts(file_stem(name))
+    whole = r"[\W_]?".join(parts)
+    return 1 < len(parts) <= _NAME_PARTS and bool(
+        re.search(rf"(?<![^\W_]){whole}(?![^\W_])", query, re.IGNORECASE)
+    )
+
+
+def of_event(data: str) -> str:
+    """Make a query of an event. Of JSON it takes the values that say something: names first, and then sentences."""
+    values = [data]
+    with suppress(ValueError, RecursionError):
+        values = list(dict.fromkeys(_texts(json.loads(data))))
+    values = [_ADDRESS.sub("", value).strip() for value in values]
+    telling_values = [value for value in values if not _MEANINGLESS.fullmatch(value)]
+    telling_values.sort(key=lambda value: (" " in value or not _HUMP.search(value), " " not in value))
+    return "\n".join(telling_values)[:QUERY_CHARACTERS]
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _texts(inner)
 
 
 def name_words(text: str) -> list[str]:

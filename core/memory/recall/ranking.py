@@ -46,8 +46,8 @@ class SearchHit(NamedTuple):
     row: Row
     neighbours: Mapping[int, int]
     """How many places away each is, by id."""
-    terms: Sequence[str]
-    """The query's that it holds, rarest first."""
+    terms: Mapping[str, float]
+    """The query's that it holds, rarest first, each with what it adds to the score by words."""
     relevant: bool
     """Whether it would be worth showing unasked, as opposed to being the best there is."""
 
@@ -83,9 +83,11 @@ def rank(rows: Sequence[Row], scales: ScoreScales) -> list[SearchHit]:
     rarities, near = scales.rarities, _neighbours(rows)
     rarest = sorted(rarities, key=rarities.__getitem__, reverse=True)
     weights = {row["id"]: row["weights"] or {} for row in rows}
-    held = {passage: [term for term in rarest if term in weights[passage]] for passage in weights}
+    held = {
+        p: {term: weights[p][term] * rarities[term] for term in rarest if term in weights[p]} for p in weights
+    }
     closeness = {row["id"]: scales.closeness(row["similarity"]) for row in rows}
-    own = _fused({p: sum([weights[p][term] * rarities[term] for term in held[p]]) for p in held}, closeness)
+    own = _fused({passage: sum(terms.values()) for passage, terms in held.items()}, closeness)
     exact = {
         word: _IDENTIFIER * rarities[word] / rarities[rarest[0]]
         for word in scales.words

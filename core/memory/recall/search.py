@@ -13,18 +13,18 @@ from core.base.concurrency import together
 from core.base.db import Database, Row, Sql
 from core.engine.registry import AgentContext
 from core.engine.sources import Sourced
-from core.memory.recall import query_hints, ranking, search_store
+from core.memory.recall import documents, query_hints, ranking, search_store
 from core.memory.recall.embedding import Embedder, QueryVector
 from core.memory.recall.ranking import SearchHit
-from core.memory.recall.render import excerpt, line, listing, sources_of
+from core.memory.recall.render import excerpt, for_model, line
 from core.memory.recall.search_store import BY_INDEX, SearchScope
 from core.memory.recall.store import KINDS, Kind, Passage
 from core.workspaces import Workspace
 from core.workspaces.sections.recall import RecallOptions
 
 _SEEDS = 30
-_OTHERS_GIVEN: Mapping[Kind, int] = {"fact": 4, "document": 2}
-_CHARACTERS: Mapping[Kind, int] = {"message": 500, "fact": 500, "document": 1500}
+_OTHERS_GIVEN: Mapping[Kind, int] = {"fact": 4, "document": documents.PIECES}
+_CHARACTERS = 500
 _BYTES_A_HIT = 300
 _EXPECTED, _EXPECTED_SECONDS = 256, 30
 
@@ -92,8 +92,11 @@ class Recall:
         """What a turn is given. It has its thread's opening already, and all from the position `shown_from`."""
         origin, options = agent_context.thread.run.origin, agent_context.thread.workspace.config.recall
         scope = SearchScope(origin.workspace, origin.audience, shares_knowledge=options.share_knowledge)
-        given = await self.given(scope, agent_context.text, options, origin.conversation, shown_from)
-        return Sourced(listing(given), sources_of(given, options, "recalled")) if given else None
+        query = agent_context.text
+        if agent_context.event:
+            query = f"{query_hints.of_event(agent_context.event)}\n{query}"
+        given = await self.given(scope, query, options, origin.conversation, shown_from)
+        return await for_model(agent_context.thread, given, "recalled") if given else None
 
     async def given(
         self,
@@ -107,11 +110,15 @@ class Recall:
         async with self._asked(scope, query, conversation, shown_from) as question:
             scope = replace(scope, shown=question.seen["shown"])
             if options.scope == "workspace":
-                return _fitted(await self._choose(scope, question, options), options)
-            thread = conversation if options.scope == "thread" else None
-            nearby = replace(scope, kinds=["message"], channel=scope.audience, conversation=thread)
-            others = await self._choose(replace(scope, kinds=list(_OTHERS_GIVEN)), question, options)
-            return _fitted([*others, *await self._choose(nearby, question, options)], options)
+                chosen = await self._choose(scope, question, options)
+            else:
+                thread = conversation if options.scope == "thread" else None
+                nearby = replace(scope, kinds=["message"], channel=scope.audience, conversation=thread)
+                chosen = await self._choose(replace(scope, kinds=list(_OTHERS_GIVEN)), question, options)
+                chosen += await self._choose(nearby, question, options)
+        pieces = [one for one in chosen if one.kind == "document"]
+        pages = await documents.given(self.db, scope.workspace, documents.ranked(pieces, question.text))
+        return [*pages, *_fitted([one for one in chosen if one.kind != "document"], options)]
 
     @asynccontextmanager
     async def _asked(
@@ -141,7 +148,7 @@ class Recall:
         found = await self._find(replace(scope, kinds=list(most)), question, most, options.message_range)
         messages = [one for one in found if one.kind == "message"]
         said = ranking.worth_showing(messages, options.top_k, options.message_range)
-        others = [one for one in found if one.kind != "message" and one.relevant]
+        others = [one for one in found if one.kind == "document" or (one.kind == "fact" and one.relevant)]
         hits = sorted([*said[: options.top_k], *others], key=lambda one: -one.score)
         return [*hits, *said[options.top_k :]]
 
@@ -189,12 +196,12 @@ class Recall:
 def _fitted(chosen: Sequence[SearchHit], options: RecallOptions) -> list[Passage]:
     """Fit the passages to their budget.
 
-    Facts and documents are few. Messages share a budget, and one that was said twice is given once.
+    Facts are few. Messages share a budget, and one that was said twice is given once.
     """
     room = _BYTES_A_HIT * max(options.top_k, RecallOptions().top_k)
     fitted: dict[str, Passage] = {}
     for one in chosen:
-        passage = excerpt(one.passage(), one.terms, _CHARACTERS[one.kind])
+        passage = excerpt(one.passage(), one.terms, _CHARACTERS)
         size = len(line(passage).encode()) if passage.kind == "message" else 0
         if size <= room and passage.text not in fitted:
             fitted[passage.text] = passage

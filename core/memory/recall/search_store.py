@@ -7,7 +7,7 @@ from typing import Any
 
 from core.base.db import Sql, sql
 from core.memory.recall.embedding import QueryVector
-from core.memory.recall.query_hints import name_words
+from core.memory.recall.query_hints import name_words, with_parts
 from core.memory.recall.store import KINDS, Kind
 
 EXACT_VECTORS = 3000
@@ -91,7 +91,7 @@ def survey(scope: SearchScope, query: str, conversation: str | None, start: int)
             (SELECT passage {everything} ORDER BY passage LIMIT 1) AS oldest
         FROM (SELECT passage {everything} ORDER BY passage DESC LIMIT {EXACT_VECTORS}) AS counted""",
         **scope.params,
-        query=query,
+        query=with_parts(query),
         names=name_words(query),
         thread=conversation,
         start=start,
@@ -203,6 +203,38 @@ def surroundings(
         seeds=list(seeds),
         reach=reach,
         terms=list(terms),
+    )
+
+
+def documents(workspace: str, sources: Sequence[str], hits: Sequence[int], whole_bytes: int) -> Sql:
+    """Select documents that a search has found: the text of a short one, and each hit with the pieces after it."""
+    return sql(
+        """SELECT source, title, CASE WHEN octet_length(text) <= %(bytes)s THEN text END AS text, (
+            SELECT json_agg(piece) FROM passages AS hit, LATERAL (
+                SELECT hit.id AS hit, id, text, row_number() OVER (ORDER BY said_at, id) - 1 AS after FROM passages
+                WHERE source = d.source AND workspace = d.workspace AND (said_at, id) >= (hit.said_at, hit.id)
+                ORDER BY said_at, id LIMIT 5) AS piece
+            WHERE hit.id = ANY(%(hits)s::bigint[]) AND hit.source = d.source) AS pieces
+        FROM documents AS d WHERE workspace = %(workspace)s AND source = ANY(%(sources)s::text[])""",
+        workspace=workspace,
+        sources=list(sources),
+        hits=list(hits),
+        bytes=whole_bytes,
+    )
+
+
+def whole(scope: SearchScope, locator: str) -> Sql:
+    """Select all of what a passage's locator names, if that can still be seen."""
+    kind, _, key = locator.partition(" ")
+    columns = "id, kind, audience, source, platform_id, speaker, speaker_name, link, said_at, 0 AS score"
+    text, which = "text", "id = %(key)s::bigint"
+    if kind == "document":
+        text = "(SELECT text FROM documents AS d WHERE (d.workspace, d.source) = (p.workspace, p.source)) AS text"
+        which = "kind = 'document' AND source = %(key)s"
+    return sql(
+        f"SELECT {columns}, {text} FROM passages AS p WHERE {_HERE} AND {which} LIMIT 1",
+        **scope.params,
+        key=key,
     )
 
 

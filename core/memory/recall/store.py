@@ -39,6 +39,15 @@ class Passage:
     said_at: datetime
     score: float
     """Comparable only within one search."""
+    title: str = ""
+    """A document's."""
+    is_part: bool = False
+    """Whether there is more of it than `text`."""
+
+    @property
+    def locator(self) -> str:
+        """Names the whole that it is part of."""
+        return f"document {self.source}" if self.kind == "document" else f"passage {self.id}"
 
 
 def add_passage(
@@ -50,12 +59,13 @@ def add_passage(
     speaker_name: str,
     text: str,
     link: str | None = None,
+    also_by: str = "",
 ) -> Sql:
-    """Add a passage. It can be found by its words as soon as this commits."""
+    """Add a passage. It can be found by its words, and by those of `also_by`, as soon as this commits."""
     return sql(
         """INSERT INTO passages (workspace, audience, kind, source, speaker, speaker_name, text, link, words, tags)
         VALUES (%(workspace)s, %(audience)s, %(kind)s, %(source)s, %(speaker)s, %(name)s, %(text)s, %(link)s,
-                recall_words(%(text)s), recall_tags(%(speaker)s, %(name)s, now()))""",
+                recall_words(%(text)s || ' ' || %(also_by)s), recall_tags(%(speaker)s, %(name)s, now()))""",
         workspace=workspace,
         audience=audience,
         kind=kind,
@@ -64,6 +74,7 @@ def add_passage(
         name=speaker_name,
         text=text,
         link=link,
+        also_by=also_by,
     )
 
 

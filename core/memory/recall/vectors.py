@@ -38,7 +38,7 @@ class VectorSpace:
             _coins(self.name, _BITS * self.dimensions).reshape(_BITS, -1).astype(np.float32) * 2 - 1
         )
         units = np.array([_unit(vector) for vector in strangers])
-        self._unrelated = min(float(np.inner(units, units)[np.triu_indices(len(units), 1)].mean()), 0.99)
+        self.unrelated = min(float(np.inner(units, units)[np.triu_indices(len(units), 1)].mean()), 0.99)
 
     def query_vector(self, workspace: str, vector: Sequence[float]) -> QueryVector:
         if len(vector) != self.dimensions:
@@ -46,7 +46,7 @@ class VectorSpace:
         unit = _unit(vector)
         digits = to_json(unit.astype(float).round(6).tolist()).decode()
         return QueryVector(
-            self.id, digits, f"x{self.sketches(workspace, unit).tobytes().hex()}", self._unrelated
+            self.id, digits, f"x{self.sketches(workspace, unit).tobytes().hex()}", self.unrelated
         )
 
     def sketches(self, workspace: str, vectors: NDArray[np.float32]) -> NDArray[np.uint8]:

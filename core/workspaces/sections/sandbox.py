@@ -36,10 +36,13 @@ def _pattern(text: str) -> str:
 _Pattern = Annotated[str, AfterValidator(_pattern)]
 
 
+GitAddress = Annotated[str, AfterValidator(_url)]
+
+
 class Repository(Section):
     """A git repository, of which each thread gets its own clone."""
 
-    url: Annotated[str, AfterValidator(_url)]
+    url: GitAddress
     """An https:// address, or a path on the bot's machine."""
     branch: Text | None = None
     """Left out, the repository's default."""

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from core.base.erasure import Erasure
 from core.memory.knowledge import store
 from core.memory.knowledge.chunks import CHUNK_CHARACTERS, chunks
-from core.workspaces.secrets import Redactor
 from tests.harness import GENERAL, until
 from tests.memory.recall.support import recalled
 
@@ -16,7 +15,7 @@ def test_chunks_follow_headings_and_carry_those_above():
     text = (
         "Intro\r\n# Runbook\n## Restart\n```\n# no heading\n```\n## Empty\n\nRollback\n--------\nUndo it.\n"
     )
-    assert chunks(text, Redactor()) == [
+    assert chunks(text) == [
         "Intro",
         "Runbook > Restart\n```\n# no heading\n```",
         "Runbook > Empty",
@@ -28,7 +27,7 @@ def test_chunks_follow_headings_and_carry_those_above():
 @given(st.lists(st.sampled_from(["word ", "\n\n", "End. ", "字" * 700, "x" * 1500]), max_size=30))
 def test_a_long_section_loses_nothing(parts):
     body = "Start " + "".join(parts)
-    pieces = chunks(body, Redactor())
+    pieces = chunks(body)
     assert "".join("".join(pieces).split()) == "".join(body.split())
     assert max(map(len, pieces)) <= CHUNK_CHARACTERS
 

@@ -1,10 +1,21 @@
 # yaml-language-server: $schema=../_schemas/workspace.json
-# For a big public server, where anyone may turn up.
+# A support forum for a big public server, where anyone may turn up.
 
 description: Answers the community's questions.
 
-# The server or the channels to serve, by id.
+# The forums and channels in which it answers every new question, by id.
+# It sets a forum's tags Answered, Unanswered, Escalated and Solved, if they exist and it may manage threads there.
+# listen: [discord:556677889900112233]
+
+# The server or the other channels in which it answers when it is mentioned.
 # channels: [discord:112233445566778899]
+
+# The role that is pinged when someone needs a person. Until it is named, the admins are.
+# escalate_to: [discord:334455667788990011]
+
+# What it answers from, beside the files in a knowledge folder. Anyone on the server can learn all of it.
+# knowledge:
+#   docs: {site: "https://docs.example.com/"}
 
 # Who runs the workspace, and who may /block and /unblock people: users or roles.
 # Until admins are named, the server's own admins are.

@@ -1,0 +1,26 @@
+"""How an agent that nobody has asked says that it has nothing to say."""
+
+import re
+
+from core.base.records import load
+from core.chat import TURN, Request
+from core.runs import Run
+
+OVERHEARD = (
+    "[Nobody mentioned you. If the latest message asks for something or reports a problem, help. "
+    "If it is a remark, news, thanks or meant for someone else, answer with the one word NOTHING.]"
+)
+_NOTHING = re.compile(r"[\s*_`]*(nothing[\s*_`.!]*)?", re.IGNORECASE)
+
+
+def says_nothing(answer: str) -> bool:
+    return _NOTHING.fullmatch(answer) is not None
+
+
+def request_of(run: Run) -> Request | None:
+    """What a turn was asked. None for any other run, such as a sub-agent."""
+    return load(Request, run.input) if run.kind == TURN else None
+
+
+def is_overheard(run: Run) -> bool:
+    return (request := request_of(run)) is not None and request.overheard

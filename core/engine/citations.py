@@ -1,0 +1,75 @@
+"""Turns the numbers that an answer cites into links. The model writes `[1]`, and never the address."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from core.base.db import Row
+from core.base.text import clip, inline_code
+from core.engine import source_store
+from core.engine.registry import Draft
+
+HOW_TO_CITE = "When you rely on a numbered source, end the sentence with its number, like [1]."
+_TITLE_CHARACTERS = 100
+_NUMBER = r"[1-9][0-9]{0,3}"
+_MARK = rf"\[\^?{_NUMBER}(?: ?[,;] ?{_NUMBER}){{0,2}}\]"
+# Code is matched first, to be left alone. An index, as in items[1] or rows[0][1], and a link's text are no marks.
+_CODE_OR_MARKS = re.compile(
+    rf"```.*?(?:```|\Z)|`[^`\n]*`|(?P<space> ?)(?<![A-Za-z0-9_\]\\])(?P<marks>(?:{_MARK})+)(?![(\[])",
+    re.DOTALL,
+)
+_SPECIAL = re.compile(r"([\\`*_~\[\]<>&|])")
+
+
+@dataclass(frozen=True)
+class Cited:
+    text: str
+    """The answer, without the numbers that stand for nothing."""
+    sources: Sequence[Row]
+
+    @property
+    def footnote(self) -> str:
+        return "\n".join(f"- [{row['number']}] {linked(row['title'], row['link'])}" for row in self.sources)
+
+
+async def read_citations(draft: Draft) -> Cited:
+    """Find the sources that an answer cites, among those that it was shown and that the channel may still know."""
+    if not any(found["marks"] for found in _CODE_OR_MARKS.finditer(draft.text)):
+        return Cited(draft.text, ())
+    thread = draft.agent_context.thread
+    rows = await thread.run.db.rows(source_store.numbered(thread.run.origin))
+    config = thread.workspace.config
+    if not (rows or config.listen or config.knowledge):
+        # Nothing has asked the model to cite, so its brackets mean something else.
+        return Cited(draft.text, ())
+    known = {row["number"]: row for row in rows if not row["is_withheld"]}
+    read = "\n".join([draft.agent_context.text, *(step.result.text for step in draft.steps)])
+    text, numbers = keep_known(draft.text, known, read)
+    return Cited(text, [known[number] for number in numbers])
+
+
+def keep_known(text: str, known: Collection[int], read: str = "") -> tuple[str, list[int]]:
+    """Drop the citations of unknown numbers, and list the others. Brackets that are copied from `read` are data."""
+    cited: set[int] = set()
+
+    def kept(found: re.Match[str]) -> str:
+        written = [int(number) for number in re.findall(_NUMBER, found["marks"] or "")]
+        numbers = [number for number in written if number in known]
+        if not written or (found["marks"] in read and (len(written) > 1 or not numbers)):
+            return found[0]
+        cited.update(numbers)
+        if numbers == written:
+            return found[0]
+        return found["space"] + "".join(f"[{number}]" for number in numbers) if numbers else ""
+
+    return _CODE_OR_MARKS.sub(kept, text), sorted(cited)
+
+
+def linked(title: str, link: str | None) -> str:
+    """Write a title as Markdown, with its link if that is a web address. Neither can break out of its place."""
+    title = clip(" ".join(title.split()), _TITLE_CHARACTERS)
+    if not link or not re.match(r"https?://[^/@\s]+(/|$)", link):
+        return inline_code(title)
+    escaped, address = _SPECIAL.sub(r"\\\1", title), quote(link, safe="%/:?#&=+@,;!$*'~")
+    return f"[{escaped}]({address})"

@@ -1,0 +1,115 @@
+"""The SQL of the help desk."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+
+from core.base.db import Sql, sql
+from core.runs import Origin
+from core.runs import store as runs
+
+State = Literal["open", "unanswered", "escalated", "solved"]
+"""An `open` question has an answer that nobody has confirmed. An `unanswered` one has none that rests on a source."""
+
+KEPT_OPEN = timedelta(days=30)
+"""How long a question keeps its buttons, and its place in `/questions`."""
+
+_HERE = "q.workspace = %(workspace)s AND q.conversation = %(conversation)s"
+_WAKE_CARD = f"""UPDATE runs SET {runs.WAKE} WHERE finished_at IS NULL
+    AND key = (SELECT card FROM help_questions AS q WHERE {_HERE})"""
+_THREAD = "FROM messages WHERE workspace = %(workspace)s AND conversation = %(conversation)s"
+
+
+def question(origin: Origin) -> Sql:
+    """Select the thread's question, and whether someone besides its asker has written since it last changed."""
+    return sql(
+        f"""SELECT q.*, m.speaker AS asker, m.speaker_name AS asker_name, m.text, EXISTS (
+            SELECT {_THREAD} AND role = 'user' AND NOT from_bot AND speaker <> m.speaker AND heard_at > q.changed_at
+        ) AS is_attended FROM help_questions AS q JOIN messages AS m ON m.id = q.message WHERE {_HERE}""",
+        **vars(origin),
+    )
+
+
+def change(origin: Origin, state: State, card: str, request: str | None = None) -> list[Sql]:
+    """Give the thread's question a new state and card, and wake the card before. `request` is a run's key.
+
+    An escalated question stays with the people who were called, whatever the bot answers later.
+    """
+    params = {**vars(origin), "state": state, "card": card, "request": request}
+    return [
+        sql(_WAKE_CARD, **params),
+        sql(
+            f"""INSERT INTO help_questions AS q (workspace, conversation, message, state, card, hand_overs)
+            SELECT %(workspace)s, %(conversation)s, id, %(state)s, %(card)s, (%(state)s = 'escalated')::int
+            {_THREAD} AND role = 'user' ORDER BY run_key = %(request)s DESC NULLS LAST, id LIMIT 1
+            ON CONFLICT (workspace, conversation) DO UPDATE SET state = excluded.state, card = excluded.card,
+                hand_overs = q.hand_overs + excluded.hand_overs, changed_at = now(),
+                message = CASE WHEN excluded.state = 'unanswered' THEN excluded.message ELSE q.message END
+            WHERE q.state <> 'escalated'""",
+            **params,
+        ),
+    ]
+
+
+def solve(origin: Origin, by: str) -> list[Sql]:
+    solved = f"""UPDATE help_questions AS q SET state = 'solved', solved_by = %(by)s, changed_at = now()
+        WHERE {_HERE} AND state <> 'solved'"""
+    return [sql(_WAKE_CARD, **vars(origin)), sql(solved, **vars(origin), by=by)]
+
+
+def said(origin: Origin, most: int) -> Sql:
+    """Select the thread's latest messages, newest first."""
+    return sql(
+        f"SELECT speaker_name, text {_THREAD} AND is_recallable(messages) ORDER BY id DESC LIMIT %(most)s",
+        **vars(origin),
+        most=most,
+    )
+
+
+def with_files(origin: Origin) -> Sql:
+    return sql(
+        f"SELECT id, link, attachments {_THREAD} AND attachments IS NOT NULL ORDER BY id", **vars(origin)
+    )
+
+
+def unsolved(origin: Origin, since: datetime, most: int, least_similarity: float) -> Sql:
+    """Select the newest unsolved questions that can be seen here, each with the ids of those that are like it."""
+    return sql(
+        """WITH asked AS MATERIALIZED (
+            SELECT q.id, q.state, m.text, m.link, v.space, v.vector,
+                ARRAY(SELECT DISTINCT unnest(recall_words(left(m.text, 1000)))) AS words
+            FROM help_questions AS q JOIN messages AS m ON m.id = q.message
+                LEFT JOIN passages AS p ON p.message = m.id LEFT JOIN vectors AS v ON v.passage = p.id
+            WHERE q.workspace = %(workspace)s AND q.state <> 'solved' AND q.changed_at >= %(since)s
+                AND m.audience IN (SELECT * FROM audiences_visible_in(%(audience)s))
+            ORDER BY q.changed_at DESC LIMIT %(most)s)
+        SELECT id, state, text, link, words, ARRAY(
+            SELECT b.id FROM asked AS b
+            WHERE CASE WHEN b.space = a.space THEN -(a.vector <#> b.vector) >= %(least)s END) AS close
+        FROM asked AS a ORDER BY id DESC""",
+        **vars(origin),
+        since=since,
+        most=most,
+        least=least_similarity,
+    )
+
+
+def similarity(one: str, other: str) -> Sql:
+    return sql("SELECT -(%(one)s::halfvec <#> %(other)s::halfvec) AS similarity", one=one, other=other)
+
+
+def copy_request(origin: Origin, request: str, there: Origin, key: str) -> Sql:
+    """Store the message of the run `request` in another workspace too, for the run `key`."""
+    kept = (
+        "audience, conversation, platform_id, role, speaker, speaker_name, text, sent_at, link, attachments"
+    )
+    return sql(
+        f"""WITH copied AS (
+            INSERT INTO messages (workspace, run_key, heard_at, {kept}) SELECT %(there)s, %(key)s, now(), {kept}
+            {_THREAD} AND run_key = %(request)s AND role = 'user' ON CONFLICT DO NOTHING RETURNING speaker)
+        INSERT INTO conversations (workspace, key, audience, partner)
+        SELECT %(there)s, %(conversation)s, %(audience)s, speaker FROM copied ON CONFLICT DO NOTHING""",
+        **vars(origin),
+        request=request,
+        there=there.workspace,
+        key=key,
+    )
