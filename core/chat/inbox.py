@@ -174,7 +174,9 @@ class Inbox:
             return "perhaps" if at_desk else "no"
         thread = await self._db.row(store.standing_of(workspace.name, message))
         agents = [agent.name for agent in workspace.agents]
-        return is_for_bot(message, thread["partner"], thread["others"], agents) if thread else "no"
+        meant = is_for_bot(message, thread["partner"], thread["others"], agents) if thread else "no"
+        # While a card waits, people talk it over, and its own turn hears those who may decide it.
+        return "no" if meant == "perhaps" and thread and thread["turn_waits"] else meant
 
     async def command(self, call: CommandCall) -> None:
         """Store a command or a press, and start its run.

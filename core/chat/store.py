@@ -207,7 +207,9 @@ def standing_of(workspace: str, message: Message) -> Sql:
     return sql(
         f"""SELECT partner, ARRAY(
             SELECT DISTINCT speaker_name FROM messages WHERE workspace = c.workspace AND conversation = c.key
-              AND role = 'user' AND speaker <> %(speaker)s) AS others
+              AND role = 'user' AND speaker <> %(speaker)s) AS others,
+            EXISTS (SELECT FROM runs WHERE workspace = c.workspace AND conversation = c.key AND finished_at IS NULL
+                AND kind = 'turn' AND status = 'waiting') AS turn_waits
         FROM conversations AS c WHERE {_HERE} AND NOT quiet AND NOT EXISTS (
             SELECT FROM messages WHERE workspace = c.workspace AND audience = c.audience AND platform_id = %(id)s)""",
         workspace=workspace,

@@ -64,7 +64,7 @@ def grouped(rows: Sequence[Row]) -> list[list[Row]]:
 
     def are_alike(one: Row, other: Row) -> bool:
         ours, theirs = words[one["id"]], words[other["id"]]
-        return other["id"] in one["close"] or len(ours & theirs) > _SHARED_WORDS * len(ours | theirs)
+        return other["id"] in one["close"] or len(ours & theirs) >= _SHARED_WORDS * max(len(ours | theirs), 1)
 
     for row in rows:
         if group := next((group for group in groups if are_alike(group[0], row)), None):

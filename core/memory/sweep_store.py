@@ -107,7 +107,7 @@ def unfinished(trail: Trail) -> Sql:
     """Select the runs that began before the words were gone, and may yet write them."""
     return trail.sql(
         f"""SELECT id FROM runs WHERE {_THERE} AND finished_at IS NULL
-        AND (created_at <= %(erased_at)s
+        AND (created_at <= %(erased_at)s AND (kind <> 'help' OR status <> 'waiting')
              OR EXISTS (SELECT FROM sources WHERE root_key = runs.key AND (erased OR {_repeats("text")})))"""
     )
 
@@ -126,6 +126,8 @@ def withdraw_cards(trail: Trail) -> Sql:
     """End the work whose waiting card has the words. It would keep them for days, and then use them."""
     asking = f"""SELECT parent_id FROM runs WHERE {_THERE} AND kind = 'approval' AND finished_at IS NULL
         AND created_at >= %(since)s AND {_repeats("input::text")}"""
+    asking += f""" UNION SELECT id FROM runs JOIN outbox ON run_id = id
+        WHERE {_THERE} AND kind = 'help' AND finished_at IS NULL AND {_repeats("content::text")}"""
     return runs.end_each(
         asking, Ending("stopped", "It drew on a message that has been erased."), **vars(trail)
     )

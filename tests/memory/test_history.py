@@ -62,7 +62,7 @@ async def test_a_message_deleted_during_or_after_a_summary_leaves_no_trace_in_it
 
     async def respond(request):
         if not is_summary(request):
-            return "Fine."
+            return "NOTHING" if "Nobody mentioned you" in request.last_user_text else "Fine."
         await resume.wait()
         return " ".join(word for word in ("gist", "quokka", "numbat") if word in f"gist {request.raw}")
 

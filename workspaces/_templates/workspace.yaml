@@ -10,6 +10,16 @@ description: ""
 # assistant or, if the workspace has just one agent, that one.
 # default_agent: developer
 
+# A help desk: channels in which it answers without a mention, and who is pinged when someone needs a person.
+# listen: ["slack:#it-help"]
+# escalate_to: [slack:S0CCCCCCC]
+# remind_after: 1h
+
+# Documents that are synced, beside those in the knowledge folder.
+# knowledge:
+#   handbook: {git: "https://git.example.com/hr/handbook.git", link: "https://wiki.example.com/${path}"}
+#   product: {site: "https://docs.example.com/"}
+
 # Up to four requests to offer in Slack's agent view and at the terminal.
 # suggested_prompts: ["Is the api up?"]
 

@@ -47,9 +47,8 @@ class Fetched:
 class StatusError(WatchbillError):
     """The server answered, but not with the page."""
 
-    def __init__(self, url: URL, status: int) -> None:
-        cure = _CURES.get(status, "Check the URL." if status < 500 else "Try again later.")
-        super().__init__(f"{host_of(url)} answered with status {status}. {cure}")
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
         self.status = status
 
 
@@ -122,7 +121,9 @@ async def _get(
         if response.status in _REDIRECTS and "Location" in response.headers:
             return response.headers["Location"]
         if response.status >= 300:
-            raise StatusError(url, response.status)
+            status = response.status
+            cure = _CURES.get(status, "Check the URL." if status < 500 else "Try again later.")
+            raise StatusError(f"{host_of(url)} answered with status {status}. {cure}", status)
         validators = (response.headers.get(name, "") for name in ("ETag", "Last-Modified"))
         return Fetched(
             str(url), response.content_type, await read_body(response), response.charset, *validators

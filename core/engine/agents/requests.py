@@ -79,6 +79,8 @@ class TurnStarter:
         agent_context = AgentContext(
             thread, person, agent, "\n".join(row["text"] for row, _ in [(own, 0), *more])
         )
+        if own["speaker"] == store.NOTICE_SPEAKER and own["seen"]:
+            agent_context = replace(agent_context, event=own["seen"]["text"])
         notes = await self.registry.screen(agent_context)
         await self._read_attachments(agent_context, [*unread, own])
         past = History()

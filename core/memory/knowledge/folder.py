@@ -6,39 +6,43 @@ import logging
 import os
 import time
 from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from core.base.concurrency import Background
 from core.base.db import Database
-from core.base.errors import UnavailableError, WatchbillError
+from core.base.errors import WatchbillError
 from core.content.parsers import MAX_BYTES
 from core.engine.knowledge_sources import SourceFile
 from core.memory.knowledge.indexer import Indexer
-from core.workspaces import Workspace, Workspaces
+from core.workspaces import Workspaces
 from core.workspaces.secrets import Redactor
 from core.workspaces.sections.knowledge import FOLDER
 
 log = logging.getLogger(__name__)
 
-_POLL_SECONDS = 2
-_SHARE_OF_A_CORE = 0.005
+_POLL_SECONDS, _LONGEST_POLL_SECONDS = 2, 10
+_SHARE_OF_A_CORE = 0.01
 _LITTER = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")
 
 Stamps = dict[str, tuple[int, int]]
 
 
-def _scan(workspace: Path) -> Stamps:
-    """A link that leads out of the folder is not followed: it could show everyone the bot's own secrets."""
-    stamps, inside = {}, workspace.resolve() / FOLDER
-    for folder, below, names in os.walk(workspace / FOLDER):
+def _scan(workspace: Path) -> tuple[Stamps, float]:
+    """Stamp each file, and say how much processor time that took.
+
+    A link that leads out of the folder is not followed: it could show everyone the bot's own secrets.
+    """
+    stamps, top, inside, began = {}, workspace / FOLDER, workspace.resolve() / FOLDER, time.thread_time()
+    for folder, below, names in os.walk(top) if top.resolve() == inside else ():
         below[:] = [name for name in below if not name.startswith(_LITTER)]
-        for file in (
-            Path(folder, name) for name in names if not (name.startswith(_LITTER) or name.endswith("~"))
-        ):
-            if file.is_file() and file.resolve().is_relative_to(inside):
-                stat, name = file.stat(), file.relative_to(workspace / FOLDER).as_posix()
-                stamps[name] = stat.st_mtime_ns, stat.st_size
-    return stamps
+        prefix = Path(folder).relative_to(top)
+        for name in (name for name in names if not (name.startswith(_LITTER) or name.endswith("~"))):
+            file = Path(folder, name)
+            if file.is_file() and (not file.is_symlink() or file.resolve().is_relative_to(inside)):
+                stat = file.stat()
+                stamps[(prefix / name).as_posix()] = stat.st_mtime_ns, stat.st_size
+    return stamps, time.thread_time() - began
 
 
 def _read(folder: Path, path: str) -> SourceFile:
@@ -57,46 +61,41 @@ async def _files(folder: Path, stamps: Stamps, before: Stamps) -> AsyncIterator[
         yield SourceFile(path, "") if is_same else await asyncio.to_thread(_read, folder, path)
 
 
+@dataclass(frozen=True)
 class KnowledgeFolders:
-    def __init__(self, db: Database, workspaces: Workspaces, redactor: Redactor) -> None:
-        self._db = db
-        self._workspaces = workspaces
-        self._redactor = redactor
-        self._seen: dict[str, Stamps] = {}
-        self._sources: dict[str, list[str]] = {}
-        self._busy: set[str] = set()
+    db: Database
+    workspaces: Workspaces
+    redactor: Redactor
+    _watched: set[str] = field(default_factory=set, init=False)
 
     async def watch(self) -> None:
-        """Keep the index current. No workspace waits for another.
-
-        Only a change on this worker's disk makes it write, so workers do not undo each other.
-        """
+        """Watch each workspace in a task of its own, so that none waits for another."""
         async with Background() as background:
             while True:
-                began = time.monotonic()
-                for workspace in [one for one in self._workspaces if one.name not in self._busy]:
-                    name, sources = workspace.name, list(workspace.config.knowledge)
-                    try:
-                        stamps = await asyncio.to_thread(_scan, workspace.path)
-                    except OSError as error:
-                        log.warning("The knowledge of %s is not in step yet: %s", name, error)
-                        continue
-                    if (stamps, sources) != (self._seen.get(name), self._sources.get(name)):
-                        self._busy.add(name)
-                        background.start(self._bring_in(workspace, stamps, sources))
-                scanning = time.monotonic() - began
-                await asyncio.sleep(min(max(_POLL_SECONDS, scanning / _SHARE_OF_A_CORE), 30))
+                for name in {workspace.name for workspace in self.workspaces} - self._watched:
+                    self._watched.add(name)
+                    background.start(self._keep_in_step(name))
+                await asyncio.sleep(_POLL_SECONDS)
 
-    async def _bring_in(self, workspace: Workspace, stamps: Stamps, sources: list[str]) -> None:
-        name, indexer = workspace.name, Indexer(self._db, self._redactor, workspace.name, FOLDER)
+    async def _keep_in_step(self, name: str) -> None:
+        """Only a change on this worker's disk makes it write, so workers do not undo each other."""
+        indexer = Indexer(self.db, self.redactor, name, FOLDER)
+        seen: Stamps = {}
+        seen_sources, seconds = None, 0.0
         try:
-            await indexer.drop_other_sources(sources)
-            await indexer.take(_files(workspace.path / FOLDER, stamps, self._seen.get(name, {})))
-        except UnavailableError as error:
-            log.warning("The knowledge of %s is not in step yet: %s", name, error)
-            return
-        except WatchbillError as error:
-            log.warning("Cannot take in all of %s: %s", workspace.path / FOLDER, error)
+            while workspace := self.workspaces.get(name):
+                sources = list(workspace.config.knowledge)
+                try:
+                    stamps, seconds = await asyncio.to_thread(_scan, workspace.path)
+                    if (stamps, sources) != (seen, seen_sources):
+                        await indexer.drop_other_sources(sources)
+                        await indexer.take(_files(workspace.path / FOLDER, stamps, seen))
+                        seen, seen_sources = stamps, sources
+                except (OSError, WatchbillError) as error:
+                    log.warning("The knowledge of %s is not in step yet: %s", name, error)
+                    await asyncio.sleep(_LONGEST_POLL_SECONDS)
+                await asyncio.sleep(
+                    min(max(_POLL_SECONDS, seconds / _SHARE_OF_A_CORE), _LONGEST_POLL_SECONDS)
+                )
         finally:
-            self._busy.discard(name)
-        self._seen[name], self._sources[name] = stamps, sources
+            self._watched.discard(name)

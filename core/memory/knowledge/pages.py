@@ -14,7 +14,7 @@ from core.workspaces.secrets import Redactor
 
 _TITLE_CHARACTERS = 200
 _FRONT_MATTER_CHARACTERS = 20_000
-_FIRST_HEADING = re.compile(r"\A(?:(?!```).*\n){0,10}?(?:#{1,2} +(.+)|(\S.*)\n={3,}$)", re.MULTILINE)
+_FIRST_HEADING = re.compile(r"\A(?:(?!```).*\n){0,10}?(?:# +(.+)|(\S.*)\n={3,}$)", re.MULTILINE)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """What a query says besides its words: whom it names, and when."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import PurePosixPath
+
+from pydantic_core import from_json
 
 QUERY_CHARACTERS = 4000
 _TERMS = 48
@@ -22,6 +23,7 @@ _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ADDRESS = re.compile(r"https?://\S*")
 _MEANINGLESS = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T\S*|[0-9a-f-]{16,}|[0-9.:]*|\{\}.*")
 _NAME_PARTS = 8
+_EVENT_CHARACTERS = 100_000
 
 
 def with_parts(text: str) -> str:
@@ -51,13 +53,18 @@ def names_page(query: str, name: str) -> bool:
 
 def of_event(data: str) -> str:
     """Make a query of an event. Of JSON it takes the values that say something: names first, and then sentences."""
-    values = [data]
-    with suppress(ValueError, RecursionError):
-        values = list(dict.fromkeys(_texts(json.loads(data))))
-    values = [_ADDRESS.sub("", value).strip() for value in values]
+    texts = (text for line in data[:_EVENT_CHARACTERS].splitlines() for text in _texts(_parsed(line)))
+    values = dict.fromkeys(_ADDRESS.sub("", text).strip() for text in texts)
     telling_values = [value for value in values if not _MEANINGLESS.fullmatch(value)]
-    telling_values.sort(key=lambda value: (" " in value or not _HUMP.search(value), " " not in value))
+    telling_values.sort(key=lambda value: (not _HUMP.search(value.partition(" ")[0]), " " not in value))
     return "\n".join(telling_values)[:QUERY_CHARACTERS]
+
+
+def _parsed(line: str) -> object:
+    """Read a line as JSON, also one that was cut short. Any other line stays as it is."""
+    with suppress(ValueError):
+        return from_json(line, allow_partial=True) if line.startswith(("{", "[{")) else line
+    return line
 
 
 def _texts(value: object) -> Iterator[str]:

@@ -39,16 +39,16 @@ def line(passage: Passage, number: int | None = None) -> str:
     # The numbers that an agent cited in another thread would stand for other sources here.
     text = keep_known(passage.text, ())[0] if passage.speaker.startswith("agent:") else passage.text
     text = "\n  ".join(part for part in text.splitlines() if part.strip())
-    mark = f"[{number}] " if number else ""
+    mark = f" [{number}]" if number else ""
     rest = (
         f"\n  (This is a part. {READ_SOURCE} gives all of source {number}.)"
         if number and passage.is_part
         else ""
     )
     if number and passage.kind == "document":
-        return f"- {mark}{_title(passage)}\n  {text}{rest}"
+        return f"-{mark} {_title(passage)}\n  {text}{rest}"
     link = f" <{passage.link}>" if passage.link else ""
-    return f"- {mark}[{passage.said_at.date()}] {passage.speaker_name}: {text}{link}{rest}"
+    return f"- [{passage.said_at.date()}] {passage.speaker_name}: {text}{link}{mark}{rest}"
 
 
 def listing(passages: Sequence[Passage], numbers: Mapping[str, int] = {}) -> str:

@@ -50,7 +50,7 @@ async def test_mentioned_midway_it_reads_the_alert_and_the_thread(bot, discord, 
 
 
 async def test_a_reply_to_the_bot_is_addressed_and_a_reply_to_a_person_is_not(bot, discord, model, ask):
-    model.script("One.", "Two.")
+    model.script("One.", "NOTHING", "Two.")
     await bot.start()
     thread = await ask("hello")
     aside = await ask("fine by me", thread, mention=False, user=BOB)
@@ -95,6 +95,7 @@ async def test_a_long_code_block_streams_within_the_limits_and_every_part_is_fen
 async def test_edits_deletions_and_thumbs_reach_what_is_stored(bot, discord, model, ask):
     await bot.start()
     thread = await ask("the port is 80")
+    model.script("NOTHING")
     secret = await ask("the word is swordfish", thread, mention=False, user=BOB)
     discord.edit(thread, f"<@{w.BOT}> the port is 443")
     discord.delete(secret)
@@ -105,4 +106,4 @@ async def test_edits_deletions_and_thumbs_reach_what_is_stored(bot, discord, mod
     assert b"443" in model.requests[-1].raw and b"swordfish" not in model.requests[-1].raw
     discord.react(discord.replies(thread)[0].id, "👍🏽", BOB, removed=True)
     await until(lambda: bot.rows("SELECT WHERE NOT EXISTS (SELECT FROM feedback)"))
-    assert len(discord.made("POST", MESSAGES)) == len(model.requests) == 2
+    assert len(discord.made("POST", MESSAGES)) == len(model.requests) - 1 == 2

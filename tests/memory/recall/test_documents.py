@@ -40,7 +40,7 @@ async def test_a_page_is_ingested_replaced_and_removed(bot, site, find):
         site.pages["runbook"] = f"<html><body><h1>Walrus</h1><p>It listens on port {port}.</p></body></html>"
         thread = await bot.ask(f"/ingest <{url}|the runbook>")
         assert bot.texts(thread) == [f"Ingested `{url}`, in 1 piece. I will use it in this workspace."]
-        assert await recalled(bot, "walrus port") == [f"Walrus\nIt listens on port {port}."]
+        assert await recalled(bot, "walrus port") == [f"# Walrus\n\nIt listens on port {port}."]
     await bot.ask(f"/ingest <{site.url}/missing>")
     assert "404" in bot.slack.ephemerals[-1].text
     await bot.ask(f"/ingest remove <{url}>", user="U0BOB")

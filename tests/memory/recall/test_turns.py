@@ -27,7 +27,7 @@ async def test_a_thread_is_not_recalled_to_itself_and_an_answer_links_to_its_que
     assert model.requests[1].raw.count(b"otter sleeps") == 1
     await bot.ask("otter news?")
     [line] = [line for line in model.requests[2].last_user_text.splitlines() if "otter sleeps" in line]
-    assert line.endswith(f"/p{thread.replace('.', '')}>")
+    assert line.endswith(f"/p{thread.replace('.', '')}> [1]")
 
 
 async def test_what_a_turn_is_given_is_bounded_and_shows_the_match(bot, model, past):

@@ -20,7 +20,8 @@ CREATE INDEX ON help_questions (workspace, changed_at);
 -- Its card then finds it gone, and takes itself down.
 CREATE FUNCTION wake_help_card() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    UPDATE runs SET due_at = now(), wakes = wakes + 1 WHERE key = OLD.card AND finished_at IS NULL;
+    UPDATE runs SET wakes = wakes + 1, due_at = CASE status WHEN 'waiting' THEN now() ELSE due_at END
+    WHERE key = OLD.card AND finished_at IS NULL;
     RETURN NULL;
 END
 $$;

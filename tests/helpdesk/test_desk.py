@@ -1,0 +1,188 @@
+import re
+
+import pytest
+
+from tests.harness import GENERAL, until
+from tests.memory.support import tables_holding
+from tests.standins.model import Answer
+
+VPN = "---\ntitle: Reset the VPN\nurl: https://wiki.example/vpn\n---\nTo reset the VPN, run `vpn reset`."
+
+
+def from_the_page(request):
+    """Answers as a model should that is shown the page, and stays silent on what is no question."""
+    said = request.last_user_text.splitlines()[-1]
+    if "?" not in said:
+        return "NOTHING"
+    number = re.search(r"\[(\d+)\] Reset the VPN", request.last_user_text)
+    return f"Run `vpn reset` [{number[1]}]." if number else "Try turning it off and on."
+
+
+@pytest.fixture
+async def post(bot, slack, model):
+    bot.write("default/knowledge/vpn.md", VPN)
+    bot.workspace(listen=["slack:#general"], escalate_to=["slack:U0CAROL"], admins=["slack:U0ROOT"])
+    model.respond = from_the_page
+    await bot.start()
+    await until(lambda: bot.rows("SELECT FROM documents"))
+
+    async def post(text, thread=None, **fields):
+        return await bot.ask(text, thread_ts=thread, **{"mention": False} | fields)
+
+    return post
+
+
+def cards(slack, thread):
+    return [reply for reply in slack.replies(GENERAL, thread) if reply.buttons]
+
+
+async def test_a_post_is_answered_with_links_and_buttons_in_one_call(bot, slack, model, post):
+    thread = await post("How do I reset the VPN?")
+    answer, _ = bot.texts(thread)
+    assert "[1]" in answer and "https://wiki.example/vpn" in answer and "Reset the VPN" in answer
+    assert len(model.requests) == 1
+    await bot.press(thread, "Solved", user="U0BOB")
+    assert cards(slack, thread) and "Only the asker" in slack.ephemerals[-1].text
+    await bot.press(thread, "Solved")
+    assert not cards(slack, thread) and "Solved" in bot.texts(thread)[-1]
+
+
+async def test_nine_posts_at_once_get_nine_threads(bot, slack, post):
+    threads = [await slack.say(f"How do I reset VPN number {number}?") for number in range(9)]
+    await until(lambda: all(cards(slack, thread) for thread in threads))
+    assert all("vpn reset" in bot.texts(thread)[0] for thread in threads)
+
+
+async def test_what_is_no_question_gets_no_sign_and_summons_nobody_later(bot, slack, model, post):
+    thread = await post("Lunch is here")
+    await post("Is it pizza?", thread, user="U0BOB")
+    assert bot.texts(thread) == [] and len(model.requests) == 1
+    assert await bot.rows("SELECT FROM messages WHERE role = 'assistant'") == []
+    assert await bot.rows("SELECT FROM help_questions") == []
+
+
+async def test_an_answer_from_no_source_is_withheld_unless_it_was_asked_for(bot, slack, model, post):
+    thread = await post("Why is the printer on fire?")
+    [offer] = bot.texts(thread)
+    assert "A person can help" in offer
+    assert await bot.rows("SELECT FROM messages WHERE strpos(text, 'turning it off') > 0") == []
+    asked = await post("Why is the kettle on fire?", mention=True)
+    assert "turning it off" in bot.texts(asked)[0]
+    model.respond = lambda _: "Pour water on it [77]."
+    assert "water" not in str(bot.texts(await post("Why is the sofa on fire?")))
+
+
+async def test_it_may_ask_back_and_only_the_last_answer_has_buttons(bot, slack, model, post):
+    model.respond = lambda _: "Which system is that on?"
+    thread = await post("It is broken")
+    model.respond = from_the_page
+    await post("The VPN. Can I reset it?", thread)
+    first, second, _ = bot.texts(thread)
+    assert "Which system" in first and "vpn reset" in second and len(cards(slack, thread)) == 1
+
+
+async def test_a_person_is_offered_while_the_model_is_down(bot, slack, model, post):
+    model.respond = lambda _: Answer(status=401)
+    thread = await post("How do I reset the VPN?")
+    await bot.press(thread, "Get a person")
+    [card] = cards(slack, thread)
+    assert "<@U0CAROL>" in card.text and "How do I reset the VPN?" in card.text
+
+
+async def test_a_hand_over_pings_once_and_the_bot_is_quiet_until_mentioned(bot, slack, model, post):
+    thread = await post("How do I reset the VPN?")
+    model.respond = lambda _: "Alice cannot reset the VPN."
+    card = await bot.card(thread, "Get a person")
+    await slack.press(card, "Get a person")
+    await slack.press(card, "Get a person")
+    await until(lambda: "needs a person" in str(bot.texts(thread)))
+    await bot.settled()
+    [ping] = [text for text in bot.texts(thread) if "U0CAROL" in text]
+    assert "Alice cannot reset the VPN." in ping and len(cards(slack, thread)) == 1
+    calls, model.respond = len(model.requests), from_the_page
+    await post("Can anyone reset the VPN?", thread)
+    assert len(model.requests) == calls
+    await post("How do I reset the VPN again?", thread, mention=True)
+    assert "vpn reset" in bot.texts(thread)[-1]
+    await bot.press(thread, "Solved", user="U0CAROL")
+    assert not cards(slack, thread)
+
+
+@pytest.mark.parametrize("helper", [None, "U0BOB"])
+async def test_the_tool_hands_over_and_reminds_once_if_nobody_comes(bot, slack, model, post, helper):
+    model.respond = None
+    model.script(
+        Answer(calls=[("escalate", {"summary": "Wants a human. <!channel>"})]), "I have called someone."
+    )
+    thread = await post("I want a human")
+    assert "I have called someone." in bot.texts(thread) and len(slack.pings) == 1
+    await post("Looking", thread, user=helper or "U0ALICE")
+    for _ in range(2):
+        await bot.rows(
+            "UPDATE runs SET created_at = created_at - interval '2 hours', due_at = now() WHERE kind = 'help'"
+            " RETURNING id"
+        )
+        await bot.settled()
+    reminders = [text for text in bot.texts(thread) if "still waiting" in text and "<@U0CAROL>" in text]
+    assert len(reminders) == (0 if helper else 1)
+
+
+async def test_a_deleted_question_leaves_no_card_and_no_trace(bot, slack, model, post):
+    thread = await post("Why does my zeppelin licence expire every single morning?")
+    await bot.press(thread, "Get a person")
+    await slack.delete(GENERAL, thread)
+
+    async def is_gone():
+        return not cards(slack, thread) and not await tables_holding(bot, "zeppelin")
+
+    await until(is_gone)
+
+
+async def test_questions_are_grouped_and_keep_their_audience(bot, slack, post):
+    slack.add_channel("C0SECRET", "secret", private=True)
+    bot.workspace(
+        listen=["slack:#general", "slack:C0SECRET"], escalate_to=["slack:U0CAROL"], description="both"
+    )
+    await until(lambda: "both" in (bot.workspaces / "default/workspace.yaml").read_text())
+    for text in ("Where is the printer?", "where is the printer please?", "How do I reset the VPN?"):
+        await post(text)
+    await bot.press(await post("Who signs my expenses?"), "Get a person")
+    await bot.press(await post("Can I reset the VPN twice?"), "Solved")
+    await post("Is the merger off?", channel="C0SECRET", mention=True)
+    listed = bot.texts(await post("/questions", mention=True))[-1]
+    assert re.search(
+        r"Escalated.*expenses.*Unanswered.*2 times.*printer.*Open.*reset the VPN\?", listed, re.DOTALL
+    )
+    assert "twice" not in listed and "merger" not in listed
+
+
+async def test_a_direct_question_is_offered_to_the_workspace_that_knows(bot, slack, model):
+    bot.workspace("it", channels=["slack:C0GENERAL"])
+    bot.workspace("board", admins=["slack:U0CAROL"])
+    bot.write("it/knowledge/vpn.md", VPN)
+    bot.write("board/knowledge/merger.md", "The merger closes in May.")
+    model.respond = from_the_page
+    await bot.start()
+    await until(lambda: bot.rows("SELECT FROM documents HAVING count(*) = 2"))
+    direct = {"channel": "D0ALICE", "mention": False}
+    thread = await bot.ask("When does the merger close?", **direct)
+    assert "board" not in str(bot.texts(thread, "D0ALICE"))
+    thread = await bot.ask("How do I reset the VPN?", **direct)
+    assert "vpn reset" not in str(bot.texts(thread, "D0ALICE"))
+    await bot.press(thread, "Ask it", channel="D0ALICE")
+    assert "https://wiki.example/vpn" in bot.texts(thread, "D0ALICE")[-1]
+
+
+async def test_a_bystander_is_judged_by_the_agent_and_not_by_english_words(bot, slack, model):
+    model.respond = lambda request: "NOTHING" if request.last_user_text.endswith("lol") else "On it."
+    await bot.start()
+    for said, answers in (("check this out lol", 1), ("restart the pods", 2), ("Starte die Pods neu", 2)):
+        thread = await bot.ask("hello")
+        await bot.ask(said, thread_ts=thread, mention=False, user="U0BOB")
+        assert bot.texts(thread) == ["On it."] * answers
+
+
+async def test_the_template_is_sound(bot):
+    made = await bot.run("init", "help", "--template", "helpdesk")
+    assert "listen" in made.out and (await bot.run("check")).code == 0
+    assert list((bot.workspaces / "help/knowledge").iterdir())
