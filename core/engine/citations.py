@@ -12,6 +12,7 @@ from core.engine.registry import Draft
 
 HOW_TO_CITE = "When you rely on a numbered source, end the sentence with its number, like [1]."
 _TITLE_CHARACTERS = 100
+_LEAST_PHRASES, _REPEATED_SHARE = 4, 1 / 3
 _NUMBER = r"[1-9][0-9]{0,3}"
 _MARK = rf"\[\^?{_NUMBER}(?: ?[,;] ?{_NUMBER}){{0,2}}\]"
 # Code is matched first, to be left alone. An index, as in items[1] or rows[0][1], and a link's text are no marks.
@@ -47,6 +48,34 @@ async def read_citations(draft: Draft) -> Cited:
     read = "\n".join([draft.agent_context.text, *(step.result.text for step in draft.steps)])
     text, numbers = keep_known(draft.text, known, read)
     return Cited(text, [known[number] for number in numbers])
+
+
+async def documents_repeated(draft: Draft) -> Cited:
+    """Find the document whose very words make up much of an answer. Small models use a source and forget to cite it."""
+    run, phrases = draft.agent_context.thread.run, _phrases(draft.text)
+    numbered, shown = await run.db.batch(
+        source_store.numbered(run.origin), source_store.citable_texts(run.origin)
+    )
+    known = {
+        row["locator"]: row
+        for row in numbered
+        if not row["is_withheld"] and row["locator"].startswith("document ")
+    }
+    asked = _phrases(draft.agent_context.text)
+    shared = [
+        (len(phrases & _phrases(row["text"]) - asked), row["locator"])
+        for row in shown
+        if row["locator"] in known
+    ]
+    count, locator = max(shared, default=(0, ""))
+    is_repeated = count >= max(_LEAST_PHRASES, _REPEATED_SHARE * len(phrases))
+    return Cited(draft.text, [known[locator]] if is_repeated else [])
+
+
+def _phrases(text: str) -> set[tuple[str, ...]]:
+    """Every run of three words."""
+    words = re.findall(r"\w+", text.casefold())
+    return set(zip(words, words[1:], words[2:], strict=False))
 
 
 def keep_known(text: str, known: Collection[int], read: str = "") -> tuple[str, list[int]]:

@@ -124,8 +124,8 @@ class Draft:
     toolbox: Toolbox
     name: str
     """Names this draft within its run, the same after a wait or a crash."""
-    is_cited: bool = False
-    """Whether it cites a source that the model was shown."""
+    cited: tuple[str, ...] = ()
+    """The locators of the sources that it cites, of those that the model was shown."""
 
 
 @dataclass(frozen=True)
@@ -136,6 +136,8 @@ class DraftReview:
     """Markdown to add to an answer that stands."""
     text: str | None = None
     """What to show in the answer's place. If it is empty, nothing is shown."""
+    without_tools: bool = False
+    """Whether a model whose answer is sent back must do without its tools from here on."""
 
 
 AnswerCheck = Callable[[Draft], Awaitable[DraftReview | None]]

@@ -17,10 +17,11 @@ def record(run: Run, by_place: Mapping[str, Sequence[Source]]) -> None:
         run.stage(
             sql(
                 """INSERT INTO sources (workspace, conversation, requester, run_key, root_key,
-                                        place, name, text, trust, author, link, audience, said_in)
+                                        place, name, text, trust, author, link, audience, said_in, locator)
                 SELECT %(workspace)s, %(conversation)s, %(requester)s, %(key)s, %(root)s, * FROM unnest(
                     %(places)s::text[], %(names)s::text[], %(texts)b::text[], %(trusts)s::text[],
-                    %(authors)s::text[], %(links)s::text[], %(audiences)s::text[], %(said_ins)s::text[])""",
+                    %(authors)s::text[], %(links)s::text[], %(audiences)s::text[], %(said_ins)s::text[],
+                    %(locators)s::text[])""",
                 **vars(run.origin),
                 **{f"{column}s": [row[column] for row in placed] for column in placed[0]},
                 key=run.key,
@@ -66,6 +67,15 @@ def numbered(origin: Origin) -> Sql:
     return sql(
         """SELECT number, locator, text AS title, link, is_withheld(s, %(audience)s) AS is_withheld FROM sources AS s
         WHERE workspace = %(workspace)s AND conversation = %(conversation)s AND number IS NOT NULL""",
+        **vars(origin),
+    )
+
+
+def citable_texts(origin: Origin) -> Sql:
+    """Select what a conversation has been shown of the things that have numbers."""
+    return sql(
+        """SELECT locator, text FROM sources WHERE workspace = %(workspace)s AND conversation = %(conversation)s
+        AND locator <> '' AND number IS NULL""",
         **vars(origin),
     )
 

@@ -27,6 +27,8 @@ class Source:
     """The channel that it comes from. A model is shown it only for as long as that channel is visible."""
     said_in: str = ""
     """The conversation, or the id of the fact, that memory took it from. Erasure follows this."""
+    locator: str = ""
+    """That of the `Citable` which it is part of."""
 
 
 @dataclass(frozen=True)

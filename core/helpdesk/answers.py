@@ -1,10 +1,12 @@
 """What a help desk says: unasked, only what rests on a source or a tool's result. Otherwise it offers a person."""
 
 from core.base.records import load
+from core.base.text import clip
 from core.chat import Attachment, Thread
 from core.chat import store as chat
 from core.engine import source_store
 from core.engine.agents.silence import request_of
+from core.engine.citations import documents_repeated
 from core.engine.registry import AgentContext, Draft, DraftReview, FinishedCall
 from core.engine.sources import Citable, Sourced
 from core.helpdesk import store
@@ -17,6 +19,7 @@ _RULES = (
     "This is a help desk. Answer from the numbered sources and your tools' results alone, and cite them. "
     "If they do not hold the answer, say only that."
 )
+_ANSWER_NOW = "Your answer was empty. Using the sources above, answer this message:"
 _SOURCED = ":sourced"
 _SEARCHES = ("search_memory", "read_source")
 """What these find has numbers, so an answer rests on it only by citing it."""
@@ -56,12 +59,23 @@ async def check_sources(draft: Draft) -> DraftReview | None:
     request = request_of(run)
     if not request or not (request.at_desk or (request.place and request.place.visibility == "direct")):
         return None
-    is_sourced = draft.is_cited or any(_tells_something(draft, step) for step in draft.steps)
-    run.record(f"{draft.name}{_SOURCED}", is_sourced or _only_asks_back(draft.text))
+    if request.at_desk and not (draft.text.strip() or draft.sent_back or any(map(_has_acted, draft.steps))):
+        # Small models garble a tool call, which their server then drops. Without tools, they answer.
+        return DraftReview(
+            send_back=f"{_ANSWER_NOW}\n{clip(draft.agent_context.text, 1000)}", without_tools=True
+        )
+    # An agent's own earlier answer may have been a guess.
+    cites = any(not locator.startswith("answer ") for locator in draft.cited)
+    is_sourced = cites or any(_tells_something(draft, step) for step in draft.steps)
+    footnote = ""
+    if request.at_desk and not is_sourced and (repeated := await documents_repeated(draft)).sources:
+        is_sourced, footnote = True, repeated.footnote
+    run.record(f"{draft.name}{_SOURCED}", is_sourced)
     if not (request.at_desk and request.overheard) or any(_has_acted(step) for step in draft.steps):
-        return None
+        return DraftReview(footnote=footnote)
     (conversation,) = await run.db.rows(chat.conversation(run.origin))
-    return DraftReview(text="") if conversation["quiet"] or not was_sourced(run) else None
+    may_show = not conversation["quiet"] and (is_sourced or _only_asks_back(draft.text))
+    return DraftReview(footnote=footnote) if may_show else DraftReview(text="")
 
 
 def _tells_something(draft: Draft, step: FinishedCall) -> bool:
@@ -72,8 +86,8 @@ def _tells_something(draft: Draft, step: FinishedCall) -> bool:
 
 
 def _has_acted(step: FinishedCall) -> bool:
-    """People must hear how a change or a hand-over went, even if it failed."""
-    return step.effect not in (None, "read") or step.call.name == ESCALATE
+    """People must hear of a hand-over, and of how a change went, even if it failed."""
+    return step.effect not in (None, "read") or (step.call.name == ESCALATE and not step.result.is_error)
 
 
 def _only_asks_back(text: str) -> bool:
@@ -84,7 +98,7 @@ def _only_asks_back(text: str) -> bool:
 
 
 def was_sourced(run: Run) -> bool:
-    """Whether the turn's last answer rested on a source or a tool's result, or only asked back."""
+    """Whether the turn's last answer rested on a source or a tool's result."""
     return bool(next((run.journal[step] for step in reversed(run.journal) if step.endswith(_SOURCED)), False))
 
 

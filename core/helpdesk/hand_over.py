@@ -21,6 +21,7 @@ _DESCRIPTION = (
 _PARAMETERS = {
     "type": "object",
     "properties": {"summary": {"type": "string", "description": "What they need, and what was tried"}},
+    "required": ["summary"],
 }
 
 
@@ -42,7 +43,7 @@ async def _escalate(call: Call) -> str:
     question = await thread.run.db.row(store.question(thread.run.origin))
     if question and question["state"] == "escalated":
         return "A person has been called already. Say so, in one sentence."
-    _hand_over(thread.run, question, call.arguments.get("summary", ""))
+    _hand_over(thread.run, question, call.arguments["summary"])
     return "A person has been called, and will answer in this thread. Say so, in one sentence."
 
 

@@ -72,6 +72,17 @@ async def test_an_answer_from_no_source_is_withheld_unless_it_was_asked_for(bot,
     assert "water" not in str(bot.texts(await post("Why is the sofa on fire?")))
 
 
+async def test_a_page_that_is_repeated_counts_as_cited_and_an_earlier_guess_does_not(bot, slack, model, post):
+    model.respond = lambda _: "Sure. To reset the VPN, run `vpn reset`."
+    assert "https://wiki.example/vpn" in bot.texts(await post("VPN broken?"))[0]
+    model.respond = lambda _: "Kettles need vinegar."
+    await post("Descaling?", mention=True)
+    model.respond = lambda request: (
+        f"Use vinegar {re.search(r'need vinegar.*(...)', request.last_user_text)[1]}."
+    )
+    assert "A person can help" in bot.texts(await post("What do kettles need?"))[0]
+
+
 async def test_it_may_ask_back_and_only_the_last_answer_has_buttons(bot, slack, model, post):
     model.respond = lambda _: "Which system is that on?"
     thread = await post("It is broken")
@@ -79,6 +90,13 @@ async def test_it_may_ask_back_and_only_the_last_answer_has_buttons(bot, slack, 
     await post("The VPN. Can I reset it?", thread)
     first, second, _ = bot.texts(thread)
     assert "Which system" in first and "vpn reset" in second and len(cards(slack, thread)) == 1
+
+
+async def test_an_empty_answer_is_no_silence_and_is_tried_again_without_tools(bot, slack, model, post):
+    model.respond = lambda request: "" if request.body.get("tools") else "Run `vpn reset` [1]."
+    assert "vpn reset" in bot.texts(await post("How do I reset the VPN?"))[0]
+    model.respond = lambda _: ""
+    assert "A person can help" in bot.texts(await post("How do I reset the VPN now?"))[0]
 
 
 async def test_a_person_is_offered_while_the_model_is_down(bot, slack, model, post):

@@ -35,7 +35,7 @@ def main_text(html: str) -> str:
     for anchor in page.xpath("//a[starts-with(@href, '#') and string-length(normalize-space()) < 2]"):
         anchor.drop_tree()
     for anchor in page.xpath("//a[not(starts-with(@href, 'http'))]"):
-        anchor.attrib.pop("href", None)
+        anchor.drop_tag()
     options = Extractor(output_format="markdown", formatting=True, links=True, comments=False, recall=True)
     # Below its usual minimum, it would take all the text of a short page, and run its lines together.
     options.min_extracted_size = 1

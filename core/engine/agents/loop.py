@@ -208,6 +208,8 @@ class AgentLoop:
         if review.send_back:
             # The draft was never added to the reply, so the next one takes its place.
             self._sent_back += 1
+            if review.without_tools:
+                self.transcript.tools = ()
             self.transcript.add(RequestMessage(0, review.send_back))
             return None
         text = message.text if review.text is None else review.text

@@ -24,3 +24,11 @@ def request_of(run: Run) -> Request | None:
 
 def is_overheard(run: Run) -> bool:
     return (request := request_of(run)) is not None and request.overheard
+
+
+def stays_silent(run: Run, answer: str) -> bool:
+    """Whether the agent has judged a message to be not for it. At a desk, an empty answer is a failure instead."""
+    request = request_of(run)
+    return bool(
+        request and request.overheard and says_nothing(answer) and (answer.strip() or not request.at_desk)
+    )

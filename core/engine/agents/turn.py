@@ -15,7 +15,7 @@ from core.engine.agents.model_failure import ModelFailure, await_retry
 from core.engine.agents.opening import Opening
 from core.engine.agents.requests import TurnStarter
 from core.engine.agents.routing import Router
-from core.engine.agents.silence import is_overheard, says_nothing
+from core.engine.agents.silence import is_overheard, stays_silent
 from core.engine.agents.transcript import Transcript
 from core.engine.registry import AgentContext, History, RequestMessage
 from core.engine.tools import Toolbox
@@ -167,7 +167,7 @@ def _settle_overheard(display: Display, run: Run, conclusion: LoopResult, transc
         display.conclude(conclusion.text)
     else:
         # What nobody was shown is not remembered as said.
-        is_silent = says_nothing(transcript.entries.pop().text)
+        is_silent = stays_silent(run, transcript.entries.pop().text)
     request = load(Request, run.input)
     if not is_silent or request.starts_thread:
         run.stage(chat.set_partner(run.origin, None if is_silent else run.origin.requester))

@@ -18,8 +18,8 @@ _LENT = (0.3, 0.2)
 _NAMED_SPEAKER = 1.5
 _IDENTIFIER = 2.0
 _CLOSE = 0.3
-_COVERED, _COVERED_ALONE = 0.3, 0.1
-"""The share of a query's words that makes a passage relevant: with a vector to judge by too, and without."""
+_ALIKE = 0.2
+_COVERED, _COVERED_ALONE, _COVERED_UNLIKE = 0.3, 0.1, 0.7
 _FAINT = 0.15
 _STEM_LETTERS = 6
 
@@ -108,11 +108,21 @@ def rank(rows: Sequence[Row], scales: ScoreScales) -> list[SearchHit]:
         elif row["speaker_name"] in named:
             score *= _NAMED_SPEAKER
         score += (bonus := sum([exact.get(term, 0) for term in terms]))
-        covered = sum(map(len, terms)) / asked >= (_COVERED_ALONE if row["similarity"] is None else _COVERED)
+        covered = sum(map(len, terms)) / asked >= _needed_share(row, closeness[passage])
         if score > 0:
             relevant = covered or bonus > 0 or closeness[passage] >= _CLOSE
             found.append(SearchHit(passage, row["kind"], score, row, near[passage], terms, relevant))
     return sorted(found, key=lambda one: (one.score, one.id), reverse=True)
+
+
+def _needed_share(row: Row, closeness: float) -> float:
+    """The share of a query's words that makes a passage relevant.
+
+    Some word of any remark is in some document, and a whole page is much to give for it.
+    """
+    if row["similarity"] is None:
+        return _COVERED_ALONE
+    return _COVERED_UNLIKE if row["kind"] == "document" and closeness < _ALIKE else _COVERED
 
 
 def _neighbours(rows: Sequence[Row]) -> dict[int, dict[int, int]]:

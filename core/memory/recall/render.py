@@ -37,7 +37,7 @@ def excerpt(passage: Passage, terms: Iterable[str], characters: int) -> Passage:
 def line(passage: Passage, number: int | None = None) -> str:
     """Write one passage. Further lines are indented, so that no text can pass for another entry."""
     # The numbers that an agent cited in another thread would stand for other sources here.
-    text = keep_known(passage.text, ())[0] if passage.speaker.startswith("agent:") else passage.text
+    text = keep_known(passage.text, ())[0] if passage.is_an_agents else passage.text
     text = "\n  ".join(part for part in text.splitlines() if part.strip())
     mark = f" [{number}]" if number else ""
     rest = (
@@ -83,9 +83,11 @@ def _title(passage: Passage) -> str:
 def source_of(one: Passage, options: RecallOptions, trust: Trust) -> Source:
     """`trust` is for all but the workspace's own folder, which is trusted."""
     if one.audience != WHOLE_WORKSPACE:
-        about = one.speaker, one.link or "", one.audience, one.source
+        about = one.speaker, one.link or "", one.audience, one.source, one.locator
         return Source(f"a {one.kind} from memory", one.text, trust, *about)
     # The command line's audience is visible in every channel but the shared ones, as knowledge is.
     audience = "" if options.share_knowledge else "command-line"
     trust = "trusted" if one.speaker_name.startswith(f"{FOLDER}/") else trust
-    return Source(f"the document {one.speaker_name}", one.text, trust, "", one.link or "", audience)
+    return Source(
+        f"the document {one.speaker_name}", one.text, trust, "", one.link or "", audience, locator=one.locator
+    )

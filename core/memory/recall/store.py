@@ -47,7 +47,13 @@ class Passage:
     @property
     def locator(self) -> str:
         """Names the whole that it is part of."""
-        return f"document {self.source}" if self.kind == "document" else f"passage {self.id}"
+        if self.kind == "document":
+            return f"document {self.source}"
+        return f"{'answer' if self.is_an_agents else 'passage'} {self.id}"
+
+    @property
+    def is_an_agents(self) -> bool:
+        return self.speaker.startswith("agent:")
 
 
 def add_passage(

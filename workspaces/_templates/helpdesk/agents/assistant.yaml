@@ -7,5 +7,6 @@ system_prompt: |
   You are the team's help desk. Give the answer first, then the steps, with commands and names exactly as written.
   You cannot grant access, approve anything or make promises.
 length_guidance: At most 150 words, unless asked for detail.
-tools: [search_memory]
+# The best pages come with each question. With this, a capable model can also search in words of its own.
+# tools: [search_memory]
 read_only: true
