@@ -64,8 +64,7 @@ async def check_sources(draft: Draft) -> DraftReview | None:
         return DraftReview(
             send_back=f"{_ANSWER_NOW}\n{clip(draft.agent_context.text, 1000)}", without_tools=True
         )
-    # An agent's own earlier answer may have been a guess.
-    cites = any(not locator.startswith("answer ") for locator in draft.cited)
+    cites = bool(draft.cited and await run.db.rows(store.worth_citing(draft.cited)))
     is_sourced = cites or any(_tells_something(draft, step) for step in draft.steps)
     footnote = ""
     if request.at_desk and not is_sourced and (repeated := await documents_repeated(draft)).sources:

@@ -1,5 +1,6 @@
 """The SQL of the help desk."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -62,6 +63,16 @@ def said(origin: Origin, most: int) -> Sql:
         f"SELECT speaker_name, text {_THREAD} AND is_recallable(messages) ORDER BY id DESC LIMIT %(most)s",
         **vars(origin),
         most=most,
+    )
+
+
+def worth_citing(locators: Sequence[str]) -> Sql:
+    """Select the cited things that can hold an answer: no earlier question, and none of the bot's own guesses."""
+    return sql(
+        """SELECT locator FROM unnest(%(locators)s::text[]) AS locator WHERE NOT EXISTS (
+            SELECT FROM passages AS p WHERE id = substring(locator FROM '^passage ([0-9]+)$')::bigint
+            AND (starts_with(speaker, 'agent:') OR EXISTS (SELECT FROM help_questions WHERE message = p.message)))""",
+        locators=list(locators),
     )
 
 

@@ -218,6 +218,15 @@ LIMITS = {
             "{memory.knowledge.chunks.MAX_CHARACTERS} characters, in pieces of {memory.knowledge.chunks.CHUNK_CHARACTERS}",
         ),
         (
+            "Documents in a turn",
+            "{memory.recall.documents.MOST_DOCUMENTS}, in {memory.recall.documents.ALL_BYTES} bytes. One is given whole up to {memory.recall.documents.ONE_BYTES} bytes",
+        ),
+        (
+            "A source of knowledge",
+            "{engine.knowledge_sources.MAX_DOCUMENTS} documents, {memory.knowledge.site.MAX_SITEMAPS} sitemaps, and {memory.knowledge.git.MAX_SECONDS:seconds} for git or a plugin",
+        ),
+        ("`/questions`", "The newest {helpdesk.gaps.MOST_QUESTIONS}"),
+        (
             "A Slack export",
             "{adapters.slack_export.archive.MAX_FILE_BYTES:bytes} a file, unpacking to {adapters.slack_export.archive._MAX_RATIO} times its size",
         ),

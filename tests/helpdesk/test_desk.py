@@ -1,7 +1,10 @@
 import re
+import socket
 
 import pytest
 
+from bot.embedded.ollama import local_model
+from tests.bot.embedded.test_ollama import PROGRAMS
 from tests.harness import GENERAL, until
 from tests.memory.support import tables_holding
 from tests.standins.model import Answer
@@ -81,6 +84,8 @@ async def test_a_page_that_is_repeated_counts_as_cited_and_an_earlier_guess_does
         f"Use vinegar {re.search(r'need vinegar.*(...)', request.last_user_text)[1]}."
     )
     assert "A person can help" in bot.texts(await post("What do kettles need?"))[0]
+    model.respond = lambda request: f"Yes {re.search(r'kettles need.*(...)', request.last_user_text)[1]}."
+    assert "A person can help" in bot.texts(await post("So what do all kettles need?"))[0]
 
 
 async def test_it_may_ask_back_and_only_the_last_answer_has_buttons(bot, slack, model, post):
@@ -204,3 +209,25 @@ async def test_the_template_is_sound(bot):
     made = await bot.run("init", "help", "--template", "helpdesk")
     assert "listen" in made.out and (await bot.run("check")).code == 0
     assert list((bot.workspaces / "help/knowledge").iterdir())
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+async def test_with_a_real_model_an_answer_has_its_link_or_a_person_is_offered(bot, slack, tmp_path):
+    bot.write("default/knowledge/vpn.md", VPN)
+    bot.agent("assistant", system_prompt="You are the team's help desk.", temperature=0)
+    bot.workspace(listen=["slack:#general"], escalate_to=["slack:U0CAROL"])
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        host = f"127.0.0.1:{silent.getsockname()[1]}"
+        async with local_model(tmp_path / "model", "demo", programs_dir=PROGRAMS, host=host) as real:
+            await bot.start(WATCHBILL_MODEL=f"openai:{real.name}", OPENAI_BASE_URL=real.base_url)
+            await until(lambda: bot.rows("SELECT FROM documents"))
+            for question in ("How do I reset the VPN?", "How many days off do I get?"):
+                thread = await slack.say(question)
+                await bot.heard(thread)
+                await bot.settled(300)
+                said = "\n".join(bot.texts(thread))
+                assert (
+                    "VPN" in question and "https://wiki.example/vpn" in said
+                ) or "a person" in said.lower()

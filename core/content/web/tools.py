@@ -19,6 +19,8 @@ from core.content.artifacts.store import Artifact
 from core.content.web.fetch import fetch
 from core.content.web.guard import Guard, host_of, is_listed, parse
 from core.content.web.search import Provider, plain
+from core.engine import source_store
+from core.engine.sources import Citable
 from core.engine.tools import Call, Inspection, Outcome, Tool, ToolError
 from core.models import Image
 
@@ -54,7 +56,10 @@ class WebTools:
         taken = await self.intake.take_in(call.thread, call.step, store.PAGE, partial(_download, call))
         if isinstance(taken, Image):
             return Outcome("It is a picture.", images=(taken,))
-        return preview(taken) if can_read(call.agent) else f"{heading(taken)}\n{taken.text}"
+        text = preview(taken) if can_read(call.agent) else f"{heading(taken)}\n{taken.text}"
+        page = Citable(f"page {taken.source}", taken.source.partition("://")[2], taken.source)
+        (number,) = await source_store.number(call.thread.run, [page])
+        return f"{text}\n(This page is source [{number}].)"
 
     async def _search(self, provider: Provider, call: Call) -> str:
         run, redact = call.thread.run, self.intake.parser.redactor.redact

@@ -95,7 +95,7 @@ async def _read_source(call: Call) -> Outcome:
     scope = search_store.SearchScope(
         run.origin.workspace, run.origin.audience, shares_knowledge=options.share_knowledge
     )
-    is_recalled = locators.get(number, "").startswith(("document ", "passage ", "answer "))
+    is_recalled = locators.get(number, "").startswith(("document ", "passage "))
     if not (is_recalled and (row := await run.db.row(search_store.whole(scope, locators[number])))):
         raise ToolError(f"Memory has no source {number}, or no longer has it.")
     whole, end = load(Passage, row), start + _READ_CHARACTERS

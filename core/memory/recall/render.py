@@ -37,7 +37,7 @@ def excerpt(passage: Passage, terms: Iterable[str], characters: int) -> Passage:
 def line(passage: Passage, number: int | None = None) -> str:
     """Write one passage. Further lines are indented, so that no text can pass for another entry."""
     # The numbers that an agent cited in another thread would stand for other sources here.
-    text = keep_known(passage.text, ())[0] if passage.is_an_agents else passage.text
+    text = keep_known(passage.text, ())[0] if passage.speaker.startswith("agent:") else passage.text
     text = "\n  ".join(part for part in text.splitlines() if part.strip())
     mark = f" [{number}]" if number else ""
     rest = (

@@ -47,13 +47,7 @@ class Passage:
     @property
     def locator(self) -> str:
         """Names the whole that it is part of."""
-        if self.kind == "document":
-            return f"document {self.source}"
-        return f"{'answer' if self.is_an_agents else 'passage'} {self.id}"
-
-    @property
-    def is_an_agents(self) -> bool:
-        return self.speaker.startswith("agent:")
+        return f"document {self.source}" if self.kind == "document" else f"passage {self.id}"
 
 
 def add_passage(
