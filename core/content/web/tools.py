@@ -59,7 +59,7 @@ class WebTools:
         text = preview(taken) if can_read(call.agent) else f"{heading(taken)}\n{taken.text}"
         page = Citable(f"page {taken.source}", taken.source.partition("://")[2], taken.source)
         (number,) = await source_store.number(call.thread.run, [page])
-        return f"{text}\n(This page is source [{number}].)"
+        return text.replace("\n", f" Cite it as [{number}].\n", 1)
 
     async def _search(self, provider: Provider, call: Call) -> str:
         run, redact = call.thread.run, self.intake.parser.redactor.redact
