@@ -75,12 +75,14 @@ def check() -> None:
     for workspace in workspaces:
         default = workspace.default_agent
         agents = [a.name + (" (default)" if a == default else "") for a in workspace.agents]
-        channels = list(workspace.config.channels)
+        channels = list(dict.fromkeys([*workspace.config.channels, *workspace.config.listen]))
         if workspace is workspaces.default:
             channels.append("any that no workspace claims")
         click.echo(f"{workspace.name}\n  agents: {', '.join(agents)}")
         click.echo(f"  channels: {', '.join(channels) or 'none yet'}")
         extras: dict[str, list[str]] = {
+            "listens in": list(workspace.config.listen),
+            "knowledge from": list(workspace.config.knowledge),
             "workflows": list(workspace.workflows),
             "triggers": list(workspace.config.triggers),
             "skills": list(workspace.skills),

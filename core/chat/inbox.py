@@ -172,11 +172,13 @@ class Inbox:
             return "no"
         if message.starts_thread:
             return "perhaps" if at_desk else "no"
-        thread = await self._db.row(store.standing_of(workspace.name, message))
+        if (thread := await self._db.row(store.standing_of(workspace.name, message))) is None:
+            return "no"
+        is_asker = at_desk and thread["opener"] == message.sender.key
         agents = [agent.name for agent in workspace.agents]
-        meant = is_for_bot(message, thread["partner"], thread["others"], agents) if thread else "no"
+        meant = is_for_bot(message, thread["partner"], thread["others"], agents, is_asker=is_asker)
         # While a card waits, people talk it over, and its own turn hears those who may decide it.
-        return "no" if meant == "perhaps" and thread and thread["turn_waits"] else meant
+        return "no" if meant == "perhaps" and thread["turn_waits"] else meant
 
     async def command(self, call: CommandCall) -> None:
         """Store a command or a press, and start its run.

@@ -203,11 +203,13 @@ def add_message(workspace: str, message: Message, run_key: str | None = None, *,
 
 
 def standing_of(workspace: str, message: Message) -> Sql:
-    """Select a thread's partner and the others who spoke, if the bot takes part in it and the message is new."""
+    """Select a thread's partner, opener and other speakers, if the bot takes part in it and the message is new."""
     return sql(
         f"""SELECT partner, ARRAY(
             SELECT DISTINCT speaker_name FROM messages WHERE workspace = c.workspace AND conversation = c.key
               AND role = 'user' AND speaker <> %(speaker)s) AS others,
+            (SELECT speaker FROM messages WHERE workspace = c.workspace AND conversation = c.key
+                ORDER BY id LIMIT 1) AS opener,
             EXISTS (SELECT FROM runs WHERE workspace = c.workspace AND conversation = c.key AND finished_at IS NULL
                 AND kind = 'turn' AND status = 'waiting') AS turn_waits
         FROM conversations AS c WHERE {_HERE} AND NOT quiet AND NOT EXISTS (

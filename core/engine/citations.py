@@ -14,12 +14,13 @@ HOW_TO_CITE = "When you rely on a numbered source, end the sentence with its num
 _TITLE_CHARACTERS = 100
 _LEAST_PHRASES, _REPEATED_SHARE = 4, 1 / 3
 _NUMBER = r"[1-9][0-9]{0,3}"
-_MARK = rf"\[\^?{_NUMBER}(?: ?[,;] ?{_NUMBER}){{0,2}}\]"
-# Code is matched first, to be left alone. An index, as in items[1] or rows[0][1], and a link's text are no marks.
+_MARK = rf"\[\^?{_NUMBER}(?: ?[,;] ?{_NUMBER}){{0,2}}\]|【{_NUMBER}】"
+# Code is matched first, to be left alone. A second index, as in rows[0][1], and a link's text are no marks.
 _CODE_OR_MARKS = re.compile(
-    rf"```.*?(?:```|\Z)|`[^`\n]*`|(?P<space> ?)(?<![A-Za-z0-9_\]\\])(?P<marks>(?:{_MARK})+)(?![(\[])",
+    rf"```.*?(?:```|\Z)|`[^`\n]*`|(?P<space> ?)(?<![\]\\])(?P<marks>(?:{_MARK})+)(?![(\[])",
     re.DOTALL,
 )
+_ENDS_A_WORD, _ENDS_A_SENTENCE = re.compile(r"(?<=[A-Za-z0-9_])"), re.compile(r"[.!]?$|[.!]\s", re.MULTILINE)
 _SPECIAL = re.compile(r"([\\`*_~\[\]<>&|])")
 
 
@@ -86,6 +87,10 @@ def keep_known(text: str, known: Collection[int], read: str = "") -> tuple[str, 
         written = [int(number) for number in re.findall(_NUMBER, found["marks"] or "")]
         numbers = [number for number in written if number in known]
         if not written or (found["marks"] in read and (len(written) > 1 or not numbers)):
+            return found[0]
+        # Right behind a word, as in items[1], it may be an index. It is never dropped, and cites at a sentence's end.
+        if _ENDS_A_WORD.match(text, found.start("marks")):
+            cited.update(numbers if _ENDS_A_SENTENCE.match(text, found.end()) else ())
             return found[0]
         cited.update(numbers)
         if numbers == written:

@@ -177,6 +177,8 @@ class Registry:
 
     commands: CommandTable = field(default_factory=CommandTable)
     run_kinds: dict[str, RunKind] = field(default_factory=dict)
+    standing_kinds: set[str] = field(default_factory=set)
+    """The kinds of run that only keep a card standing. They do no work, so `/stop` leaves them alone."""
     asking_kinds: set[str] = field(default_factory=set)
     """The kinds of run that show a card and wait for a person to answer it."""
     tools: list[Tool] = field(default_factory=list)
@@ -217,11 +219,13 @@ class Registry:
     def add_command(self, command: Command) -> None:
         self.commands.add(command)
 
-    def add_run_kind(self, name: str, kind: RunKind, *, asks: bool = False) -> None:
+    def add_run_kind(self, name: str, kind: RunKind, *, asks: bool = False, is_work: bool = True) -> None:
         if self.run_kinds.setdefault(name, kind) is not kind:
             raise WatchbillError(f"Two kinds of run are named {name}. Rename one.")
         if asks:
             self.asking_kinds.add(name)
+        if not is_work:
+            self.standing_kinds.add(name)
 
     def add_tool(self, tool: Tool) -> None:
         if any(known.name == tool.name for known in self.tools):

@@ -20,7 +20,7 @@ def register(registry: Registry, chat: Chat, meter: Meter, recall: Recall) -> No
     registry.answer_checks.insert(0, answers.check_sources)
     registry.turn_listeners += [answers.offer_buttons, elsewhere.Offer(recall)]
     registry.implicit_tools.append(hand_over.tools)
-    registry.add_run_kind(HELP_CARD, HelpCardKind(chat, meter))
+    registry.add_run_kind(HELP_CARD, HelpCardKind(chat, meter), is_work=False)
     for command in (
         Command("questions", "List the open, escalated and unanswered questions", Gaps(recall.embedder)),
         Command("solved", "Mark a question as solved", hand_over.solved, hidden=True),

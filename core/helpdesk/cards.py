@@ -100,9 +100,10 @@ class HelpCardKind:
             Button("Get a person", f"get-person {run.id}"),
         )
         if wanted.state != "escalated" and wanted.is_answered:
-            return Card("Did that help?", buttons=(solved, person))
+            title = "Did that help?" if wanted.state == "open" else "Would you rather ask a person?"
+            return Card(title, buttons=(solved, person))
         if wanted.state != "escalated":
-            text = "I have no source that answers this, and I would rather not guess."
+            text = "I have no answer that rests on a source, and I would rather not guess."
             return Card(
                 "A person can help with this",
                 text,

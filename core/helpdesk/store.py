@@ -33,7 +33,8 @@ def question(origin: Origin) -> Sql:
 def change(origin: Origin, state: State, card: str, request: str | None = None) -> list[Sql]:
     """Give the thread's question a new state and card, and wake the card before. `request` is a run's key.
 
-    An escalated question stays with the people who were called, whatever the bot answers later.
+    An escalated question stays with the people who were called, whatever the bot answers later. Of what the
+    requester has just said, the longest message counts as the question: the others greet, or answer a question back.
     """
     params = {**vars(origin), "state": state, "card": card, "request": request}
     return [
@@ -41,10 +42,13 @@ def change(origin: Origin, state: State, card: str, request: str | None = None) 
         sql(
             f"""INSERT INTO help_questions AS q (workspace, conversation, message, state, card, hand_overs)
             SELECT %(workspace)s, %(conversation)s, id, %(state)s, %(card)s, (%(state)s = 'escalated')::int
-            {_THREAD} AND role = 'user' ORDER BY run_key = %(request)s DESC NULLS LAST, id LIMIT 1
+            {_THREAD} AND role = 'user' ORDER BY speaker = %(requester)s AND run_key IS NOT NULL DESC,
+                run_key = %(request)s OR heard_at > (SELECT changed_at FROM help_questions AS q WHERE {_HERE})
+                    IS NOT FALSE DESC, length(text) DESC LIMIT 1
             ON CONFLICT (workspace, conversation) DO UPDATE SET state = excluded.state, card = excluded.card,
                 hand_overs = q.hand_overs + excluded.hand_overs, changed_at = now(),
-                message = CASE WHEN excluded.state = 'unanswered' THEN excluded.message ELSE q.message END
+                message = CASE WHEN q.state = 'solved' OR (q.state, excluded.state) = ('open', 'unanswered')
+                    THEN excluded.message ELSE q.message END
             WHERE q.state <> 'escalated'""",
             **params,
         ),

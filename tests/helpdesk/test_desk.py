@@ -64,6 +64,38 @@ async def test_what_is_no_question_gets_no_sign_and_summons_nobody_later(bot, sl
     assert await bot.rows("SELECT FROM help_questions") == []
 
 
+async def test_the_asker_is_heard_after_a_greeting_and_after_a_bystander(bot, slack, post):
+    thread = await post("Hi team", files=[slack.add_file("party.bin", bytes(200))])
+    assert bot.texts(thread) == []
+    await post("How do I reset the VPN?", thread)
+    await post("me too", thread, user="U0BOB")
+    await post("Can I reset the VPN once more?", thread)
+    assert sum("vpn reset" in text for text in bot.texts(thread)) == 2
+
+
+async def test_the_question_that_is_listed_is_the_one_that_lacks_an_answer(bot, post):
+    async def listed():
+        [row] = await bot.rows("SELECT text FROM help_questions AS q JOIN messages AS m ON m.id = q.message")
+        return row["text"]
+
+    thread = await post("Hi")
+    await post("Where is the printer?", thread)
+    await post("Anyone?", thread)
+    assert await listed() == "Where is the printer?"
+    await bot.press(thread, "Solved")
+    await post("Reset the VPN?", thread)
+    assert await listed() == "Reset the VPN?"
+
+
+async def test_stop_leaves_a_hand_over_standing(bot, slack, post):
+    thread = await post("How do I reset the VPN?")
+    await bot.press(thread, "Get a person")
+    await post("/stop", thread, mention=True, user="U0BOB")
+    [card] = cards(slack, thread)
+    assert "<@U0CAROL>" in card.text
+    assert "Nothing is running" in str([bot.texts(thread), [told.text for told in slack.ephemerals]])
+
+
 async def test_an_answer_from_no_source_is_withheld_unless_it_was_asked_for(bot, slack, model, post):
     thread = await post("Why is the printer on fire?")
     [offer] = bot.texts(thread)

@@ -11,6 +11,7 @@ from core.content.artifacts.files import file_name
 from core.content.artifacts.intake import FileIntake, IncomingFile
 from core.content.artifacts.previews import preview
 from core.content.parsers import MAX_BYTES
+from core.engine.agents.silence import is_overheard
 from core.engine.registry import AgentContext, AttachmentContents
 from core.models import Image
 
@@ -26,6 +27,9 @@ class Uploads:
     ) -> AttachmentContents:
         thread = agent_context.thread
         texts, images, faults = [], [], []
+        # Nobody asked the bot to read what it has only overheard.
+        tells = not is_overheard(thread.run)
+        told = ", and the person has been told" if tells else ""
         for attachment in attachments:
             name = file_name(self.intake.parser.redactor.redact(attachment.name))
             step, obtain = f"{message_id} {attachment.id}", partial(_download, thread, message_id, attachment)
@@ -35,12 +39,12 @@ class Uploads:
                 raise
             except WatchbillError as error:
                 faults.append(f"{name}: {error}")
-                texts.append(f"[The upload {name} could not be read, and the person has been told. {error}]")
+                texts.append(f"[The upload {name} could not be read{told}. {error}]")
                 continue
             if isinstance(taken, Image):
                 images.append(taken)
             texts.append(f"[The picture {name} is attached.]" if isinstance(taken, Image) else preview(taken))
-        if faults:
+        if faults and tells:
             title = "I could not read a file" if len(faults) == 1 else f"I could not read {len(faults)} files"
             await thread.outbox.send(
                 f"unread:{message_id}", Card(title, "\n".join(faults)[:_CARD_CHARACTERS])

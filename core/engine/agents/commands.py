@@ -1,5 +1,7 @@
 """The commands that concern agents and their turns."""
 
+from functools import partial
+
 from core.base.errors import RefusalError
 from core.chat import COMMAND, Activity
 from core.chat import store as chat
@@ -12,7 +14,9 @@ from core.runs import store as runs
 
 def register(registry: Registry) -> None:
     registry.add_command(Command("agent", "Hand this thread to an agent", agent, "NAME"))
-    registry.add_command(Command("stop", "Stop the work in this thread, or one run", stop, "[ID]"))
+    registry.add_command(
+        Command("stop", "Stop the work in this thread, or one run", partial(stop, registry), "[ID]")
+    )
     registry.add_command(Command("retry", "Try a failed turn again", retry, hidden=True))
 
 
@@ -26,17 +30,17 @@ async def agent(invocation: Invocation) -> str:
     return f"**{chosen.name}** answers in this thread now."
 
 
-async def stop(invocation: Invocation) -> str | None:
+async def stop(registry: Registry, invocation: Invocation) -> str | None:
     """Stop work. Anyone who may use the workspace may stop its work: stopping is the safe direction."""
     run = invocation.thread.run
     if invocation.arguments:
         found = [row for row in [await invocation.target()] if not row["finished_at"]]
     else:
         found = [row for row in await run.db.rows(runs.open_in(run.origin)) if row["kind"] != COMMAND]
-        if not found:
-            invocation.require_thread()
+    found = [row for row in found if row["kind"] not in registry.standing_kinds]
     if not found:
         if not invocation.arguments:
+            invocation.require_thread()
             # A platform's Stop button stays until the bot says that it has stopped.
             await invocation.thread.surface.show_activity(run.origin.conversation, Activity("idle"))
         raise RefusalError("Nothing is running here.")

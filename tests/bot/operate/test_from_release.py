@@ -86,7 +86,9 @@ async def test_all_that_a_release_left_waiting_is_finished_once(
         assert await post(old, "alerts", {"what": "down"}) == 202
         [triggered] = await until(lambda: slack.channels[GENERAL].threads.keys() - known)
         await bot.card(triggered, "Approve")
-        await bot.ask("/ingest", files=[slack.add_file("zoo.md", b"# Heron\nIn Dublin.\n# Keys\nUnder the mat.")])
+        await bot.ask(
+            "/ingest", files=[slack.add_file("zoo.md", b"# Heron\nIn Dublin.\n# Keys\nUnder the mat.")]
+        )
         assert await old.stop() == 0
         assert sorted(bot.effects()) == ["look cache", "look web"]
 
@@ -101,7 +103,10 @@ async def test_all_that_a_release_left_waiting_is_finished_once(
         await bot.press(planned, "Accept")
 
         await bot.ask("Where is the heron?")
-        assert "In Dublin." in model.requests[-1].last_user_text and "the mat" in model.requests[-1].last_user_text
+        assert (
+            "In Dublin." in model.requests[-1].last_user_text
+            and "the mat" in model.requests[-1].last_user_text
+        )
 
         restarted = ["api", "prod", "web", "cache", "by child", "by task", "by trigger"]
         assert sorted(bot.effects()) == sorted(

@@ -16,6 +16,8 @@ from tests.standins.model import Answer
     [
         ("Do it [1]. Or not [9].", "Do it [1]. Or not.", [1]),
         ("Both [2][9][1], see [1, 9].", "Both [2][1], see [1].", [1, 2]),
+        ("Run the reset[1]. Then print items[2] and wait.", None, [1]),
+        ("Do it 【2】. Or not 【9】.", "Do it 【2】. Or not.", [2]),
         ("再起動します[1]。", None, [1]),
         ("Use `rows[9]`, items[9], grid[0][9] and [9](https://a.example).", None, []),
         ("```\nx = [9]\n```\nThe years [2019, 2020, 2021, 2022].", None, []),
@@ -41,6 +43,12 @@ def test_a_title_and_its_link_stay_in_their_places():
         ("---\nurl: 'javascript:x'\n---\n# Head\nBody", "Head", "https://w.example/p", "# Head\nBody"),
         ("---\nOnly a rule\n---\nBody", "", "https://w.example/p", None),
         ("---\ntitle: [broken\n---\nBody", "", "https://w.example/p", None),
+        (
+            "[Assumed: cp1252]\n\n---\nurl: /a\n---\nBody",
+            "",
+            "https://w.example/a",
+            "[Assumed: cp1252]\n\nBody",
+        ),
         ("Head\n====\nBody", "Head", "https://w.example/p", None),
     ],
 )
