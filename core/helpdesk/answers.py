@@ -5,6 +5,7 @@ from core.base.text import clip
 from core.chat import Attachment, Thread
 from core.chat import store as chat
 from core.engine import source_store
+from core.engine.agents.opening import echoes_prompt
 from core.engine.agents.silence import request_of
 from core.engine.citations import documents_repeated
 from core.engine.registry import AgentContext, Draft, DraftReview, FinishedCall
@@ -73,7 +74,8 @@ async def check_sources(draft: Draft) -> DraftReview | None:
     if not (request.at_desk and request.overheard) or any(_has_acted(step) for step in draft.steps):
         return DraftReview(footnote=footnote)
     (conversation,) = await run.db.rows(chat.conversation(run.origin))
-    may_show = not conversation["quiet"] and (is_sourced or _only_asks_back(draft.text))
+    is_of_use = (is_sourced or _only_asks_back(draft.text)) and not echoes_prompt(draft.text)
+    may_show = is_of_use and not conversation["quiet"]
     return DraftReview(footnote=footnote) if may_show else DraftReview(text="")
 
 

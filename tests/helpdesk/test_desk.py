@@ -120,6 +120,12 @@ async def test_a_page_that_is_repeated_counts_as_cited_and_an_earlier_guess_does
     assert "A person can help" in bot.texts(await post("So what do all kettles need?"))[0]
 
 
+async def test_a_copy_of_the_prompt_is_no_answer(bot, model, post):
+    model.respond = lambda request: request.last_user_text
+    [offer] = bot.texts(await post("How do I reset the VPN?"))
+    assert "A person can help" in offer
+
+
 async def test_it_may_ask_back_and_only_the_last_answer_has_buttons(bot, slack, model, post):
     model.respond = lambda _: "Which system is that on?"
     thread = await post("It is broken")

@@ -1,5 +1,6 @@
 """What an agent is shown as it starts. It is the same whether a person, a trigger or another agent starts it."""
 
+import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -100,6 +101,11 @@ def clock(now: datetime, zone: str | None = None) -> str:
         if zone and zone != "UTC":
             local = f", which is {now.astimezone(ZoneInfo(zone)):%A %Y-%m-%d %H:%M} in {zone}"
     return f"[{now:%A %Y-%m-%d %H:%M %Z}{local}]"
+
+
+def echoes_prompt(answer: str) -> bool:
+    """Whether an answer starts as a request does, with its time. Small models copy what they were sent."""
+    return re.match(r"\s*\[\w+ \d{4}-\d\d-\d\d \d\d:\d\d [^\]\n]+\]\s*\n\[", answer) is not None
 
 
 async def _read_linked_files(
