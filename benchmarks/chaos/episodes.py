@@ -19,6 +19,7 @@ KINDS = ("correction", "deletion", "stop", "direct_message", "storm")
 STORM = 40
 TOKEN = "the-token-of-the-storm"
 _APPROVER, _PATIENCE_SECONDS = "U0", 110
+_NOT_DONE = re.compile(r"it had no effect|^Not run")
 _ASKED = re.compile(r"Episode (\d+): (deploy|delegate|say) (\w+)")
 
 
@@ -54,7 +55,9 @@ class Episodes:
         if not (asked := _ASKED.findall(said)) or not request.tools:
             return None
         (number, verb, what), last = asked[-1], request.turns[-1]
-        if verb == "say" or (last.role == "tool" and not re.search(r"it had no effect|^Not run", last.text)):
+        # A sub-agent has no Retry button. If its model fails, the agent above it delegates again.
+        has_failed = "Over" not in last.text if verb == "delegate" else _NOT_DONE.search(last.text)
+        if verb == "say" or (last.role == "tool" and not has_failed):
             return Answer(f"Over {number}.")
         if verb == "delegate":
             return Answer(

@@ -17,7 +17,7 @@ from core.runs import Run
 from core.workspaces import Agent
 
 _RULES = (
-    "This is a help desk. Answer from the numbered sources and your tools' results alone, and cite them. "
+    "This is a help desk. Answer from the numbered sources and your tools' results alone, and cite them like [1]. "
     "If they do not hold the answer, say only that. To ask back, write one short question and nothing else."
 )
 _ANSWER_NOW = "Your answer was empty. Using the sources above, answer this message:"

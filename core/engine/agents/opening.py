@@ -12,6 +12,7 @@ from core.chat.inputs import Place
 from core.engine import source_store
 from core.engine.agents import thread_context
 from core.engine.agents.history import as_data
+from core.engine.citations import HOW_TO_CITE
 from core.engine.registry import AgentContext, AttachmentContents, History, Registry, RequestMessage
 from core.engine.sources import Source, Sourced
 
@@ -84,6 +85,9 @@ async def compose_opening(
     source_store.record(thread.run, {"request": request_sources, **blocks})
     time = clock(thread.run.now(), time_zone or agent_context.person.time_zone)
     context = "\n".join([time, *([thread_context.where(place)] if place else [])])
+    # Only beside what can be cited: without any, the rule keeps a small model from calling its tools.
+    if any(source.locator for block in data for source in block.sources):
+        context += f"\n[{HOW_TO_CITE}]"
     instructions = [agent.system_prompt, agent.length_guidance, f"{rules} {_DATA_RULE}"]
     system = "\n\n".join(
         filter(None, [*instructions, *(note(thread, agent) for note in registry.prompt_notes)])

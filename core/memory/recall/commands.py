@@ -41,7 +41,9 @@ _READ_PARAMETERS = {
 
 
 def register(registry: Registry, recall: Recall) -> None:
-    about = "Search what the team has said, known facts and documents, by words, ids or meaning."
+    about = (
+        f"Search what the team has said, known facts and documents, by words, ids or meaning. {HOW_TO_CITE}"
+    )
     search = partial(_search, recall)
     registry.add_tool(Tool("search_memory", about, _PARAMETERS, search, effect="read", group="memory"))
     # An agent that is shown only part of something can read on, whatever its `tools` say.
@@ -50,7 +52,6 @@ def register(registry: Registry, recall: Recall) -> None:
         READ_SOURCE, about, _READ_PARAMETERS, _read_source, effect="read", group=READ_SOURCE, deferred=True
     )
     registry.implicit_tools.append(lambda *_: [read_on])
-    registry.prompt_notes.append(lambda *_: HOW_TO_CITE)
     registry.add_command(Command("reindex", "Embed this workspace's memory again", partial(_reindex, recall)))
 
 

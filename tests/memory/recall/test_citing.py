@@ -117,3 +117,13 @@ async def test_a_source_whose_channel_has_turned_private_gets_no_link(bot, slack
     await bot.rows("UPDATE channels SET visibility = 'private' WHERE key = 'slack:C0PLANS' RETURNING key")
     await bot.ask("Sure?", thread_ts=thread)
     assert bot.texts(thread)[-1] == "Still."
+
+
+async def test_the_rule_for_citing_is_given_only_beside_a_source(bot, model):
+    bot.write("default/knowledge/heron.md", "The heron lives in Dublin.")
+    model.respond = lambda _: "Well."
+    await bot.start()
+    await until(lambda: bot.rows("SELECT FROM documents"))
+    await bot.ask("Restart checkout")
+    await bot.ask("Where does the heron live?")
+    assert ["like [1]" in each.system + each.last_user_text for each in model.requests] == [False, True]
