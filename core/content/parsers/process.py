@@ -61,7 +61,8 @@ async def _extract(file: Unread, password: str | None = None, seconds: float = M
 async def extract_each(files: Sequence[Unread]) -> list[str | WatchbillError]:
     """Turn many files into Markdown with one child, since starting it takes longer than reading a small file.
 
-    A file that fails there is read again alone, which gives the cause and spares the others.
+    A file that fails there is read again alone, which gives the cause and spares the others. An empty one has
+    the text "".
     """
     texts: list[str | None] = [None] * len(files)
     with suppress(WatchbillError):
@@ -72,7 +73,8 @@ async def extract_each(files: Sequence[Unread]) -> list[str | WatchbillError]:
     results: list[str | WatchbillError] = []
     for file, text in zip(files, texts, strict=True):
         try:
-            results.append(await _extract(file) if text is None else text)
+            needs_reading = text is None and file.content.strip()
+            results.append(await _extract(file) if needs_reading else text or "")
         except WatchbillError as error:
             results.append(error)
     return results

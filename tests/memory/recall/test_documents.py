@@ -99,3 +99,7 @@ async def test_the_knowledge_folder_is_kept_in_step(bot, find):
     bot.write("default/knowledge/hosts/eu.md", "# Heron\nIn Dublin, with plum-pudding-7.")
     (bot.workspaces / "default/knowledge/old.txt").unlink()
     await holds("Heron\nIn Dublin, with [REDACTED:known-secret].")
+    bot.write("default/knowledge/note.md", "Heron was here.")
+    await holds("Heron\nIn Dublin, with [REDACTED:known-secret].", "Heron was here.")
+    (bot.workspaces / "default/knowledge/note.md").write_bytes(b"")
+    await holds("Heron\nIn Dublin, with [REDACTED:known-secret].")
