@@ -111,6 +111,11 @@ class FinishedCall:
     """None for a tool that the agent does not have."""
     result: ToolResult
 
+    @property
+    def is_change(self) -> bool:
+        """Whether its tool can change something, however the call went."""
+        return self.effect not in (None, "read")
+
 
 @dataclass(frozen=True)
 class Draft:

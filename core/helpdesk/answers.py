@@ -88,7 +88,7 @@ def _tells_something(draft: Draft, step: FinishedCall) -> bool:
 
 def _has_acted(step: FinishedCall) -> bool:
     """People must hear of a hand-over, and of how a change went, even if it failed."""
-    return step.effect not in (None, "read") or (step.call.name == ESCALATE and not step.result.is_error)
+    return step.is_change or (step.call.name == ESCALATE and not step.result.is_error)
 
 
 def _only_asks_back(text: str) -> bool:

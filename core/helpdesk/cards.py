@@ -74,9 +74,8 @@ class HelpCardKind:
             return
         card = await self._card(thread, wanted, question)
         if question["state"] == "solved" or question["card"] != run.key:
-            closed = Card(
-                "Solved", card.text * (wanted.state == "escalated"), (("By", question["solved_by"]),)
-            )
+            summary = card.text if wanted.state == "escalated" else ""
+            closed = Card("Solved", summary, (("By", question["solved_by"]),))
             await thread.outbox.close(_CARD, closed)
             await _tag(thread, "solved")
         elif run.now() >= run.created_at + store.KEPT_OPEN:

@@ -44,11 +44,8 @@ class Gaps:
             # A group stands under the most pressing state in it.
             ours = [group for group in groups if any(row["state"] == state for row in group)]
             groups = [group for group in groups if group not in ours]
-            lines = [_line(group) for group in ours[:_GROUPS_SHOWN]]
-            rest = sum(map(len, ours[_GROUPS_SHOWN:]))
-            parts += ["\n".join([f"**{heading}**", *lines, *[f"- And {rest:,} more."] * bool(rest)])] * bool(
-                ours
-            )
+            if ours:
+                parts.append(_section(heading, ours))
         which = (
             f"The newest {len(rows)}"
             if len(rows) == MOST_QUESTIONS
@@ -72,6 +69,13 @@ def grouped(rows: Sequence[Row]) -> list[list[Row]]:
         else:
             groups.append([row])
     return sorted(groups, key=len, reverse=True)
+
+
+def _section(heading: str, groups: Sequence[Sequence[Row]]) -> str:
+    lines = [f"**{heading}**", *map(_line, groups[:_GROUPS_SHOWN])]
+    if rest := sum(map(len, groups[_GROUPS_SHOWN:])):
+        lines.append(f"- And {rest:,} more.")
+    return "\n".join(lines)
 
 
 def _line(group: Sequence[Row]) -> str:

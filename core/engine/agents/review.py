@@ -11,7 +11,7 @@ from core.engine.registry import Draft, DraftReview, Registry
 async def review_draft(registry: Registry, draft: Draft) -> DraftReview:
     """Ask each check in turn, until one sends the answer back or withholds it."""
     if stays_silent(draft.agent_context.thread.run, draft.text):
-        changes = [inline_code(step.call.name) for step in draft.steps if step.effect not in (None, "read")]
+        changes = [inline_code(step.call.name) for step in draft.steps if step.is_change]
         return DraftReview(text=f"I called {', '.join(changes)}." if changes else "")
     cited = await read_citations(draft)
     review = DraftReview(footnote=cited.footnote, text=None if cited.text == draft.text else cited.text)

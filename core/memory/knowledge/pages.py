@@ -14,8 +14,8 @@ from core.workspaces.secrets import Redactor
 
 _TITLE_CHARACTERS = 200
 _FRONT_MATTER_CHARACTERS = 20_000
-_READERS_NOTE = re.compile(r"(\[.*\]\n\n)?(?s:(.*))")
-"""Splits off what a reader put above the file's own text, such as the encoding that it assumed."""
+_READERS_NOTE = re.compile(r"\[.*\]\n\n")
+"""What a reader put above the file's own text, such as the encoding that it assumed."""
 _FIRST_HEADING = re.compile(r"\A(?:(?!```).*\n){0,10}?(?:# +(.+)|(\S.*)\n={3,}$)", re.MULTILINE)
 
 
@@ -31,8 +31,9 @@ class Page:
 def page_of(markdown: str, link: str | None, redactor: Redactor) -> Page:
     """Read a document. Its front matter's `title` and `url` count before its first heading and `link`. This blocks."""
     # Before cutting, or half a secret would pass.
-    [(note, written), *_] = _READERS_NOTE.findall(redactor.redact(markdown))
-    keys, text = _front_matter(written)
+    markdown = redactor.redact(markdown)
+    note = found[0] if (found := _READERS_NOTE.match(markdown)) else ""
+    keys, text = _front_matter(markdown.removeprefix(note))
     heading = _FIRST_HEADING.match(text)
     title = keys.get("title") or (heading and (heading[1] or heading[2])) or ""
     if url := keys.get("url"):
