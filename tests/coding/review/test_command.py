@@ -2,9 +2,9 @@
 
 import asyncio
 import json
+import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -30,6 +30,11 @@ EMPTY = {
     "tokens_used": 0,
     "cost_cents": 0,
 }
+
+
+def has_begun(install):
+    """Scratch folders come and go meanwhile. `os.walk` passes over one that has gone, where `rglob` raises."""
+    return any("began" in files for _, _, files in os.walk(install.environment()["WATCHBILL_DATA_DIR"]))
 
 
 @pytest.fixture
@@ -134,7 +139,7 @@ async def test_an_edit_during_the_tests_is_kept(install, tmp_path):
         {".watchbill.yaml": "test: touch began; until [ -e node_modules/go ]; do sleep 0.02; done"},
     )
     gating = asyncio.create_task(gate(install, repository, [ONE_OF_EACH[2]]))
-    await until(lambda: list(Path(install.environment()["WATCHBILL_DATA_DIR"]).rglob("began")))
+    await until(lambda: has_begun(install))
     (repository / "app.py").write_text(UNTIDY + "\n")
     (repository / "node_modules" / "go").touch()
 
@@ -170,13 +175,12 @@ async def test_no_test_runs_after_a_critical_finding(install, tmp_path):
 async def test_a_gate_that_is_ended_during_the_tests_fails_and_leaves_no_copy(install, tmp_path):
     repository = make_repository(tmp_path / "shop", {})
     commit(repository, {".watchbill.yaml": "test: touch began; while true; do sleep 0.02; done"})
-    data = Path(install.environment()["WATCHBILL_DATA_DIR"])
     words = ["-m", "tests.host", "merge-gate", "--repo", "shop", "--query", query(a=[ONE_OF_EACH[2]])]
     in_background = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", sys.executable, *words]
     process = await asyncio.create_subprocess_exec(*in_background, cwd=tmp_path, env=install.environment())
-    await until(lambda: list(data.rglob("began")))
+    await until(lambda: has_begun(install))
 
     process.terminate()
 
     assert await process.wait() == 1
-    assert not await asyncio.to_thread(lambda: list(data.rglob("began")))
+    assert not await asyncio.to_thread(has_begun, install)
