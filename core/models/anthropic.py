@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 from core.models.types import AssistantMessage, Prompt, PromptMessage, ToolCall, ToolResult
-from core.models.wire_format import Dialect, Json, ModelExchange, Tokens, replayed
+from core.models.wire_format import Dialect, Json, ModelExchange, Tokens, loaded_names, replayed
 
 _DEFAULT_LIMIT = 16_000
 _DELTA_FIELDS = {
@@ -35,7 +35,7 @@ class AnthropicExchange(ModelExchange):
             role = "assistant" if message.role == "assistant" else "user"
             if not messages or messages[-1]["role"] != role:
                 messages.append({"role": role, "content": []})
-            blocks = _blocks(message)
+            blocks = _blocks(message, late_tools=self.dialect.late_tools)
             messages[-1]["content"] += self._marked(blocks) if count in marks else blocks
         body: Json = {
             "model": self.name,
@@ -46,8 +46,10 @@ class AnthropicExchange(ModelExchange):
         if prompt.system:
             body["system"] = self._marked([{"type": "text", "text": prompt.system}])
         if prompt.tools:
+            late = loaded_names(prompt.messages) if self.dialect.late_tools else []
             body["tools"] = [
                 {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+                | ({"defer_loading": True} if tool.name in late else {})
                 for tool in prompt.tools
             ]
         if prompt.temperature is not None:
@@ -111,7 +113,7 @@ class AnthropicExchange(ModelExchange):
         return [block for block in whole if block["type"] != "text" or block["text"].strip()]
 
 
-def _blocks(message: PromptMessage) -> list[Json]:
+def _blocks(message: PromptMessage, *, late_tools: bool) -> list[Json]:
     text: list[Json] = [{"type": "text", "text": message.text}] if message.text else []
     if isinstance(message, AssistantMessage):
         calls = [
@@ -124,6 +126,9 @@ def _blocks(message: PromptMessage) -> list[Json]:
         for image in message.images
     ]
     if isinstance(message, ToolResult):
+        if late_tools and message.loads:
+            # The API takes nothing else beside references.
+            content = [{"type": "tool_reference", "tool_name": name} for name in message.loads]
         result = {"type": "tool_result", "tool_use_id": message.call_id, "is_error": message.is_error}
         return [result | {"content": content}]
     return content

@@ -50,6 +50,7 @@ _PATIENCE_SECONDS = 60
 _PATIENCE_WITH_FALLBACK_SECONDS = 10
 _MAX_STREAMED_EVENTS = 1_000_000
 _ERROR_CHARACTERS = 4000
+_SHORT_CHARACTERS, _GROWTH_STEPS = 16_000, 200
 _CURES = {
     "openai": "set OPENAI_API_KEY or OPENAI_BASE_URL",
     "anthropic": "set ANTHROPIC_API_KEY",
@@ -63,6 +64,12 @@ class _Call:
     on_text: OnText | None
     before_attempt: Callable[[], Awaitable[None]] | None
     shown: str = ""
+
+    def is_worth_showing(self, length: int) -> bool:
+        """Showing a text copies it. So a long one is shown as it grows by a share, which keeps the cost linear."""
+        shown = len(self.shown)
+        step = shown // _GROWTH_STEPS if shown > _SHORT_CHARACTERS else 0
+        return not shown <= length <= shown + step
 
     def show(self, text: str) -> None:
         if self.on_text and text != self.shown:
@@ -216,7 +223,8 @@ class ModelClient:
                     raise from_error(json.dumps(event, ensure_ascii=False)[:_ERROR_CHARACTERS])
                 with _understood():
                     visible.add(exchange.read(event))
-                call.show(visible.text)
+                if call.is_worth_showing(visible.length):
+                    call.show(visible.text)
         with _understood():
             completion = _completion(exchange, visible, prompt)
         call.show(visible.text)

@@ -11,11 +11,13 @@ from core.models.wire_format import Dialect
 _OPENAI_REASONING = re.compile(r"(gpt-[5-9]|o\d)(?!.*-chat)")
 _OPENAI_CACHE_MARKS = re.compile(r"gpt-(5\.[6-9]|[6-9])")
 _CLAUDE_REASONING = re.compile(r"claude-(opus-4-[7-9]|fable|mythos|[a-z]+-[5-9])")
+_CLAUDE_LATE_TOOLS = re.compile(r"claude-(fable|mythos|[a-z]+-(4-[5-9]|[5-9]))")
 _FIRST_VERSION_WITHOUT_TEMPERATURE = "2026-10-21"
 SCHEMA_REFUSED = r"function_?declarations|invalid schema|input_schema|schema conversion|parse grammar"
 
 # Servers agree on no error codes, so these match their wording. The first that changes something wins.
 _LESSONS: tuple[tuple[str, str, dict[str, Any]], ...] = (
+    ("", r"defer_loading|tool_reference|additional_tools", {"late_tools": False}),
     ("", SCHEMA_REFUSED, {"bare_schemas": True}),
     ("chat", r"v1/responses", {"api": "responses"}),
     ("", r"temperature", {"temperature": False}),
@@ -39,7 +41,10 @@ def guess(model: ModelOptions, endpoint: Endpoint, anthropic_version: str) -> Di
     if model.provider == "anthropic":
         thinks = bool(_CLAUDE_REASONING.match(model.vendor_name))
         temperature = not thinks and anthropic_version < _FIRST_VERSION_WITHOUT_TEMPERATURE
-        return Dialect("anthropic", thinks=thinks, temperature=temperature, cache_marks=True)
+        late_tools = bool(_CLAUDE_LATE_TOOLS.match(model.vendor_name))
+        return Dialect(
+            "anthropic", thinks=thinks, temperature=temperature, cache_marks=True, late_tools=late_tools
+        )
     thinks = model.provider == "openai" and bool(_OPENAI_REASONING.match(model.vendor_name))
     openai_itself = endpoint.host.endswith((".openai.com", ".openai.azure.com"))
     limit = "max_completion_tokens" if thinks or openai_itself else "max_tokens"
@@ -49,6 +54,8 @@ def guess(model: ModelOptions, endpoint: Endpoint, anthropic_version: str) -> Di
         thinks=thinks,
         temperature=not thinks,
         cache_marks=bool(_OPENAI_CACHE_MARKS.match(model.vendor_name)),
+        # Other servers of the Responses API may drop such tools without a word.
+        late_tools=endpoint.host.endswith(".openai.com"),
     )
 
 

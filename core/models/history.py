@@ -25,7 +25,7 @@ from core.models.types import (
     UserMessage,
     VendorContent,
 )
-from core.models.wire_format import Dialect
+from core.models.wire_format import Dialect, loaded_names
 
 _TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _CALL_ID = re.compile(r"[a-zA-Z0-9_-]{1,40}")
@@ -65,10 +65,13 @@ def fitted(prompt: Prompt, model: ModelOptions, dialect: Dialect) -> Prompt:
     system = prompt.system if prompt.system.strip() else ""
     if system and not dialect.system:
         system, messages, stable = "", [UserMessage(system), *messages], stable + 1
+    messages = list(_loading_once(messages, tools))
+    # Loaded tools come last, so that a server which caches by prefix keeps all that precedes them.
+    places = {name: place for place, name in enumerate(loaded_names(messages))}
     return Prompt(
         system=system,
         messages=tuple(messages),
-        tools=tuple(sorted(tools, key=lambda tool: tool.name)),
+        tools=tuple(sorted(tools, key=lambda tool: (places.get(tool.name, -1), tool.name))),
         temperature=prompt.temperature if dialect.temperature else None,
         max_tokens=_limit(prompt, model, dialect),
         stable=stable,
@@ -105,6 +108,18 @@ def estimated_tokens(prompt: Prompt) -> int:
         if isinstance(message, AssistantMessage):
             size += sum(len(call.arguments) for call in message.calls)
     return size // 4
+
+
+def _loading_once(messages: list[PromptMessage], tools: list[ToolSpec]) -> Iterator[PromptMessage]:
+    """Leave each result only the tools that are on offer and that no earlier result has loaded."""
+    waiting = {tool.name for tool in tools}
+    for message in messages:
+        if isinstance(message, ToolResult) and message.loads:
+            loads = tuple(name for name in map(wire_name, message.loads) if name in waiting)
+            waiting.difference_update(loads)
+            yield replace(message, loads=loads)
+        else:
+            yield message
 
 
 def _limit(prompt: Prompt, model: ModelOptions, dialect: Dialect) -> int | None:

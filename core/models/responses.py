@@ -35,21 +35,27 @@ class ResponsesExchange(ModelExchange):
         marked = max(
             (i for i in range(prompt.stable) if prompt.messages[i].role != "assistant"), default=None
         )
+        # Strict is the default here, and would make every optional parameter required.
+        tools = {tool.name: {"type": "function", **vars(tool), "strict": False} for tool in prompt.tools}
+        loaded: list[Json] = []
         for index, message in enumerate(prompt.messages):
             if isinstance(message, AssistantMessage):
                 items += _assistant(message)
             elif isinstance(message, ToolResult):
                 output = self._parts(result_text(message), message.images, marked=index == marked)
                 items.append({"type": "function_call_output", "call_id": message.call_id, "output": output})
+                loaded += (tools.pop(name) for name in message.loads if self.dialect.late_tools)
             else:
                 content = self._parts(message.text, message.images, marked=index == marked)
                 items.append({"role": "user", "content": content})
+            if loaded and not _has_result_at(prompt, index + 1):
+                items.append({"type": "additional_tools", "role": "developer", "tools": loaded})
+                loaded = []
         body: Json = {"model": self.name, "input": items, "stream": True, "store": False}
         if self.dialect.thinks:
             body["include"] = ["reasoning.encrypted_content"]
-        if prompt.tools:
-            # Strict is the default here, and would make every optional parameter required.
-            body["tools"] = [{"type": "function", **vars(tool), "strict": False} for tool in prompt.tools]
+        if tools:
+            body["tools"] = list(tools.values())
         if prompt.temperature is not None:
             body["temperature"] = prompt.temperature
         if prompt.max_tokens:
@@ -102,6 +108,10 @@ class ResponsesExchange(ModelExchange):
             for item in self._items
         )
         return None if bare else self._items
+
+
+def _has_result_at(prompt: Prompt, index: int) -> bool:
+    return index < len(prompt.messages) and isinstance(prompt.messages[index], ToolResult)
 
 
 def _assistant(message: AssistantMessage) -> list[Json]:

@@ -65,6 +65,8 @@ class ToolResult:
     text: str
     is_error: bool = False
     images: tuple[Image, ...] = ()
+    loads: tuple[str, ...] = ()
+    """The names of the tools that the model has from here on, if the call was made to get them."""
     role: Literal["tool"] = "tool"
 
 

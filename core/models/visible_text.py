@@ -5,6 +5,7 @@ A server that has no parser for its model's markup passes both through as text.
 
 import re
 from collections.abc import Collection
+from io import StringIO
 
 _THINKING = "think|thinking|thought|reasoning|seed:think"
 _OPEN = (
@@ -33,7 +34,10 @@ class VisibleText:
 
     def __init__(self, tool_names: Collection[str] | None = None) -> None:
         """With `tool_names`, the text ends where a call is written out."""
-        self.text = ""
+        self._shown = StringIO()
+        self._tail = ""
+        """The last two characters shown."""
+        self._shows_open_tag = False
         self.wrote_call = False
         markers = [f"(?P<open>{_OPEN})", f"(?P<close>{_CLOSE})"]
         if tool_names is not None:
@@ -44,6 +48,15 @@ class VisibleText:
         """The reasoning so far, while its tag is open."""
         self._backticks = 0
         self._has_thought = False
+
+    @property
+    def text(self) -> str:
+        """Each call copies it all."""
+        return self._shown.getvalue()
+
+    @property
+    def length(self) -> int:
+        return self._shown.tell()
 
     def add(self, piece: str) -> None:
         rest = self._held + piece
@@ -56,7 +69,7 @@ class VisibleText:
         If it then has left a tag open and said nothing else, what it wrote there is its answer.
         """
         self._read(self._held, len(self._held))
-        if is_answer and self._thought is not None and not self.text:
+        if is_answer and self._thought is not None and not self.length:
             unclosed, self._thought = "".join(self._thought), None
             self._read(unclosed, len(unclosed))
 
@@ -73,10 +86,8 @@ class VisibleText:
         self._held = text[max(done, decided) :]
 
     def _take(self, marker: re.Match[str], following: str) -> None:
-        starts_line = self.text[-1:] in ("", "\n")
-        is_quoted = self._backticks % 2 or (
-            _WORD_BEFORE.search(self.text[-2:]) and _WORD_AFTER.match(following)
-        )
+        starts_line = self._tail[-1:] in ("", "\n")
+        is_quoted = self._backticks % 2 or (_WORD_BEFORE.search(self._tail) and _WORD_AFTER.match(following))
         if self.wrote_call:
             return
         if self._thought is not None:
@@ -85,23 +96,35 @@ class VisibleText:
             else:
                 self._show(marker[0])
         elif is_quoted:
-            self._show(marker[0])
+            self._show_marker(marker)
         elif marker["open"] and starts_line:
             self._thought = []
-        elif marker["close"] and (starts_line or not (self._has_thought or re.search(_OPEN, self.text))):
+        elif marker["close"] and (starts_line or not (self._has_thought or self._shows_open_tag)):
             # The chat template opened the tag, so everything so far was reasoning.
-            self.text, self._has_thought = "", True
+            self._start_over("")
+            self._has_thought = True
         elif marker.lastgroup == "call" and (starts_line or marker[0][0] == "<" or "TOOL" in marker[0]):
-            self.text, self.wrote_call = self.text.rstrip(), True
+            self._start_over(self.text.rstrip())
+            self.wrote_call = True
         else:
-            self._show(marker[0])
+            self._show_marker(marker)
+
+    def _show_marker(self, marker: re.Match[str]) -> None:
+        self._shows_open_tag |= bool(marker["open"])
+        self._show(marker[0])
+
+    def _start_over(self, text: str) -> None:
+        self._shown, self._tail = StringIO(), text[-2:]
+        self._shown.write(text)
 
     def _show(self, piece: str) -> None:
         if self._thought is not None:
             self._thought.append(piece)
         elif not self.wrote_call:
             self._backticks += piece.count("`")
-            self.text += piece if self.text else piece.lstrip()
+            piece = piece if self.length else piece.lstrip()
+            self._shown.write(piece)
+            self._tail = (self._tail + piece[-2:])[-2:]
 
 
 def _calls_by_name(tool_names: Collection[str]) -> str:

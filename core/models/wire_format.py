@@ -1,10 +1,11 @@
 """What the three wire formats share: the request to write, and the answer being read."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
-from core.models.types import AssistantMessage, Image, Prompt, ToolCall, ToolResult
+from core.models.types import AssistantMessage, Image, Prompt, PromptMessage, ToolCall, ToolResult
 
 Json = dict[str, Any]
 Stop = Literal["done", "length", "refused"]
@@ -42,6 +43,8 @@ class Dialect:
     system: bool = True
     bare_schemas: bool = False
     cache_marks: bool = False
+    late_tools: bool = False
+    """Whether a tool can be declared where it was loaded, which leaves the cached front of the prompt alone."""
     stream_options: bool = True
     needs_reasoning: bool = False
     images: bool = True
@@ -81,6 +84,11 @@ class ModelExchange(ABC):
     @abstractmethod
     def native(self) -> Any:
         """What the model wants back beyond text and calls; falsy if nothing."""
+
+
+def loaded_names(messages: Iterable[PromptMessage]) -> list[str]:
+    """The names of the tools that results have loaded, in that order."""
+    return [name for message in messages if isinstance(message, ToolResult) for name in message.loads]
 
 
 def data_url(image: Image) -> str:

@@ -213,6 +213,8 @@ def common_faults(request):
         yield "Unsupported value: 'temperature' is not supported with this model."
     if body.get("tools") == []:
         yield "Invalid 'tools': empty array."
+    if request.api != "anthropic" and len(request.tools) > 128:
+        yield "Invalid 'tools': array too long. Expected an array with maximum length 128."
     if len(set(request.tool_names)) < len(request.tools):
         yield "Tool names must be unique."
     for name in request.tool_names + [name for turn in turns for _, name, _ in turn.calls]:
@@ -308,6 +310,14 @@ def claude_faults(request, thought):
         yield "A maximum of 4 blocks may be marked for caching."
     if any(block.get("type") == "text" and not block.get("text", "x").strip() for block in blocks):
         yield "Text content blocks must contain non-whitespace text."
+    for block in blocks:
+        if block.get("type") == "tool_reference" and block["tool_name"] not in request.tool_names:
+            yield f"Tool reference {block['tool_name']!r} not found in available tools."
+        kinds = {part["type"] for part in block["content"]} if block.get("type") == "tool_result" else set()
+        if "tool_reference" in kinds and len(kinds) > 1:
+            yield "Tool definitions/code execution functions cannot be mixed with other content."
+    if request.tools and all(tool.get("defer_loading") for tool in request.tools):
+        yield "At least one tool must have defer_loading=false."
     uses = [block for message in messages for block in message["content"] if block["type"] == "tool_use"]
     if uses and not request.tools:
         yield "Requests which include tool_use or tool_result blocks must define tools."
