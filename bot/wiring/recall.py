@@ -19,6 +19,7 @@ from core.memory import knowledge
 from core.memory.recall import Embedder, EmbeddingModel, Recall, commands
 from core.memory.recall.backlog import Backlog
 from core.memory.recall.store import count_unembedded
+from core.memory.recall.tool_search import ToolSearch
 from core.models import DEFAULT_BASE_URLS, Endpoint
 from core.models.endpoints import checked
 from core.workspaces.secrets.settings import reveal
@@ -35,6 +36,7 @@ def wire(parts: Parts) -> None:
     recall = Recall(parts.db, embedder_for(parts.settings, stack))
     parts.shared.recall = recall
     commands.register(parts.registry, recall)
+    parts.registry.implicit_tools.append(ToolSearch(parts.db, recall.embedder).offer)
     knowledge.register(parts.registry, parts.chat, parts.secret_variables)
     parts.registry.request_listeners.append(recall.expect)
 

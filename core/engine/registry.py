@@ -16,7 +16,7 @@ from core.engine.sources import Sourced
 from core.engine.tools import Call, Effect, Outcome, Tool, Toolbox
 from core.engine.trigger_sources import TriggerSource
 from core.models import AssistantMessage, Image, PromptMessage, ToolCall, ToolResult
-from core.runs import RunKind, ScheduleSource
+from core.runs import Run, RunKind, ScheduleSource
 from core.workspaces import Agent, Workspace
 
 
@@ -76,6 +76,8 @@ class AttachmentContents:
 AttachmentReader = Callable[[AgentContext, str, Sequence[Attachment]], Awaitable[AttachmentContents]]
 """Given the platform's id of the message. It may raise `Suspend`, and is then called again."""
 
+ResultKeeper = Callable[[Run, str, str, ToolResult], str]
+"""Given a call's step, its tool's name and its result. Keeps that, and returns a reference to show in its place."""
 
 Eraser = Callable[[Erasure], Iterable[Sql]]
 """Removes a feature's own rows when something is forgotten or too old. It may be applied twice."""
@@ -201,6 +203,7 @@ class Registry:
     reply_filters: list[ReplyFilter] = field(default_factory=list)
     outcome_filters: list[OutcomeFilter] = field(default_factory=list)
     attachment_reader: AttachmentReader | None = None
+    result_keeper: ResultKeeper = field(init=False, repr=False, compare=False)
     message_listener: MessageListener | None = None
     memory: MemoryProvider = field(init=False, repr=False, compare=False)
     answer_checks: list[AnswerCheck] = field(default_factory=list)

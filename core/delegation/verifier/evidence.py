@@ -8,7 +8,7 @@ from contextlib import suppress
 from core.engine.registry import FinishedCall
 
 RUNNERS = frozenset({"bash", "run_code", "run_tests"})
-NOTES = frozenset({"update_plan", "update_todos", "load_tools"})
+NOTES = frozenset({"update_plan", "update_todos", "load_tools", "find_tools"})
 """Calls that do none of the work."""
 _LOOKS = frozenset({"read_file", "glob", "search", "git_read", "find_definition", "find_references"})
 _HANDS_OVER = re.compile(r"delegate|batch_task|run_in_background|subagent|^send_|^post_|workflow")

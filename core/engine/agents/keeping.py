@@ -19,7 +19,7 @@ async def keep_steps(
     A call goes in only together with its result, so that no other turn can come between them. What the model wrote
     beside a call that waits goes in at once.
     """
-    run, entries = agent_context.thread.run, list(transcript.entries)
+    run, entries = agent_context.thread.run, transcript.shown_entries()
     marks = [int(step.removeprefix(_KEPT)) for step in run.journal if step.startswith(_KEPT)]
     start = max(marks, default=0)
     last = entries[-1] if waits and entries else None

@@ -6,7 +6,7 @@ The loop runs from the top after every wait and crash. A step that the journal h
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from itertools import count
@@ -43,6 +43,7 @@ from core.models import (
     ModelError,
     PolicyError,
     ToolCall,
+    ToolResult,
     ToolSpec,
     UnexplainedError,
 )
@@ -173,8 +174,11 @@ class AgentLoop:
         self._steps: list[FinishedCall] = []
         self._sent_back = self._written_calls = 0
         self._has_guessed = False
-        """Whether history was left out only on the guess that it had overflowed."""
-        self._offered = set(opening.loaded)
+        """Whether something was left out only on the guess that it had overflowed."""
+        self._offered = (set(opening.loaded), self.transcript.loaded_names())
+        """The groups and the single tools that were loaded when the model's tools were last set."""
+        self._calls: dict[str, tuple[str, str]] = {}
+        """The step and the tool of each call, by its id."""
 
     async def run(self) -> LoopResult:
         try:
@@ -229,12 +233,15 @@ class AgentLoop:
             await self._steer(name, ask=is_new and not reason and name != "0.0")
             if reason:
                 raise _CutShortError(reason)
+            old = self.transcript.results_beyond(self._limits.result_characters) if is_new else {}
+            self.transcript.refer(self._references(f"references:{name}", old))
             self._offer_tools(name, is_new=is_new)
             if is_new:
                 self._run.record(f"model:{name}", await self._call_with_what_may_be_shown(name))
             match journal[f"model:{name}"]:
                 case "overflow":
-                    self.transcript.shrink()
+                    results = self.transcript.results_to_shrink() if is_new else {}
+                    self.transcript.shrink(self._references(f"shrunk:{name}", results))
                 case {"reason": reason} as failure:
                     if failure.get("was_no_overflow"):
                         self.transcript.restore()
@@ -244,6 +251,16 @@ class AgentLoop:
                 case thought:
                     return load(_Thought, thought)
         raise AssertionError
+
+    def _references(self, key: str, results: Mapping[int, ToolResult]) -> dict[int, str]:
+        """Keep results where the model can read them again, and return what stands for them, by position."""
+        if results:
+            keep = self._engine.registry.result_keeper
+            kept = [
+                (at, keep(self._run, *self._calls[result.call_id], result)) for at, result in results.items()
+            ]
+            self._run.record(key, kept)
+        return dict(self._run.journal.get(key, ()))
 
     async def _steer(self, name: str, *, ask: bool = True, answered: bool = False) -> bool:
         key = f"{STEER}{name}"
@@ -262,14 +279,16 @@ class AgentLoop:
         Schemas change only when the model loads more: its thinking is tied to them, across any wait.
         """
         key, journal = f"tools:{name}", self._run.journal
-        said = [*self.transcript.past.messages, *self._opening.requests, *self.transcript.entries]
+        said = [*self.transcript.past.messages, *self._opening.requests, *self.transcript.shown_entries()]
         self._toolbox.load_mentioned([self._opening.beside_request(), *(message.text for message in said)])
-        due = is_new and key not in journal and (name == "0.0" or self._toolbox.loaded != self._offered)
-        if due and (specs := self._toolbox.specs()):
+        asked_for = self.transcript.loaded_names()
+        wanted = (set(self._toolbox.loaded), asked_for)
+        due = is_new and key not in journal and (name == "0.0" or wanted != self._offered)
+        if due and (specs := self._toolbox.specs(asked_for)):
             self._run.record(key, specs)
         if key in journal:
             self.transcript.tools = load(tuple[ToolSpec, ...], journal[key])
-            self._offered = set(self._toolbox.loaded)
+            self._offered = wanted
             self._tool_runner.expected = [spec.name for spec in self.transcript.tools]
 
     async def _call_with_what_may_be_shown(self, name: str) -> _Thought | ModelFailure | str:
@@ -333,7 +352,8 @@ class AgentLoop:
         # However much people say, a model that keeps to its call is not going round in circles.
         if not heard:
             self._limits.note(message.calls, results)
-        for call, result in zip(message.calls, results, strict=True):
+        for index, (call, result) in enumerate(zip(message.calls, results, strict=True)):
+            self._calls[call.id] = (f"{step}.{index}", call.name)
             tool = self._toolbox.get(call.name)
             self._steps.append(FinishedCall(call, tool.effect if tool else None, result))
 

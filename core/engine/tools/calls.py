@@ -74,12 +74,10 @@ class ToolRunner:
         results = []
         for index, call in enumerate(calls):
             name = f"{step}.{index}"
-            result = self._account(name, call)
-            if not result.outcome.is_error:
+            outcome = self._account(name, call).outcome
+            if not outcome.is_error:
                 self.toolbox.note_success(call)
-            results.append(
-                ToolResult(call.id, result.outcome.text, result.outcome.is_error, result.outcome.images)
-            )
+            results.append(ToolResult(call.id, outcome.text, outcome.is_error, outcome.images, outcome.loads))
         return results
 
     def was_refused(self, step: int, index: int) -> bool:

@@ -29,6 +29,8 @@ class Outcome:
     images: tuple[Image, ...] = ()
     sources: tuple[Source, ...] = ()
     """What it was made of, if the tool knows better than that it is its result."""
+    loads: tuple[str, ...] = ()
+    """The names of deferred tools that the model is shown from here on."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class Tool:
     """Whether running it twice is as good as once, so that it may be repeated after a crash."""
     group: str = ""
     deferred: bool = False
-    """Whether the model sees it only after loading its group."""
+    """Whether the model sees it only after loading or finding it."""
     third_party: bool = False
     """Whether `effect` is someone else's word. Its arguments are then searched for dangers even if it only reads."""
     background: bool = False

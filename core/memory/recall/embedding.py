@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING, Protocol
 from core.base.errors import WatchbillError
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
     from core.memory.recall.vectors import VectorSpace
 
 log = logging.getLogger(__name__)
@@ -86,6 +89,14 @@ class Embedder:
         return [
             space.query_vector(workspace, vector)
             for (workspace, _), vector in zip(placed, vectors, strict=True)
+        ]
+
+    async def unit_vectors(self, texts: Sequence[str]) -> "list[NDArray[np.float32]]":
+        """Give each text a vector of length one, for comparing in memory. The model must have loaded."""
+        space = self.space
+        assert self._model and space
+        return [
+            space.unit(vector) for vector in await self._model.embed([t[:TEXT_CHARACTERS] for t in texts])
         ]
 
     async def query_vector(self, workspace: str, query: str) -> QueryVector | None:

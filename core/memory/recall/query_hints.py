@@ -32,6 +32,11 @@ def with_parts(text: str) -> str:
     return " ".join([text, *(_HUMP.sub(" ", name) for name in names)])
 
 
+def spaced(text: str) -> str:
+    """Write the names in a text as separate words, however they were joined."""
+    return re.sub(r"[_-]+", " ", _HUMP.sub(" ", text))
+
+
 def file_stem(name: str) -> str:
     """What a document's path calls it. An index is called after its folder."""
     path = PurePosixPath(name)

@@ -247,3 +247,12 @@ def public_channel(workspace: str) -> Sql:
         )) DESC, realm LIMIT 1""",
         workspace=workspace,
     )
+
+
+def words_of(texts: Sequence[str]) -> Sql:
+    """Select the `words` of each text, in the form in which they are searched for."""
+    return sql(
+        """SELECT recall_words(text) AS words
+        FROM unnest(%(texts)s::text[]) WITH ORDINALITY AS given (text, place) ORDER BY place""",
+        texts=list(texts),
+    )

@@ -40,10 +40,13 @@ class VectorSpace:
         units = np.array([_unit(vector) for vector in strangers])
         self.unrelated = min(float(np.inner(units, units)[np.triu_indices(len(units), 1)].mean()), 0.99)
 
-    def query_vector(self, workspace: str, vector: Sequence[float]) -> QueryVector:
+    def unit(self, vector: Sequence[float]) -> NDArray[np.float32]:
         if len(vector) != self.dimensions:
             raise WatchbillError(f"The embedder {self.name} now gives {len(vector)} dimensions.")
-        unit = _unit(vector)
+        return _unit(vector)
+
+    def query_vector(self, workspace: str, vector: Sequence[float]) -> QueryVector:
+        unit = self.unit(vector)
         digits = to_json(unit.astype(float).round(6).tolist()).decode()
         return QueryVector(
             self.id, digits, f"x{self.sketches(workspace, unit).tobytes().hex()}", self.unrelated
