@@ -20,9 +20,11 @@ COPY requirements.txt /source/
 RUN pip install --no-cache-dir --require-hashes --requirement /source/requirements.txt
 COPY . /source
 RUN pip install --no-cache-dir --no-deps /source && pip check
-# The default embedder, so that a container needs neither the network nor a disk for it.
+# The default embedder and the Python with pandas, so that a container needs neither the network nor a disk for them.
 RUN python -c 'import asyncio, contextlib, bot.settings, bot.wiring.recall as recall; \
 asyncio.run(recall.embedder_for(bot.settings.Settings(), contextlib.AsyncExitStack()).load())' \
+ && python -c 'import asyncio, bot.settings, bot.embedded.programs as programs, core.coding.workdir.data_python as data; \
+asyncio.run(programs.install(*data.PACKAGES, bot.settings.Settings().programs))' \
  && chmod -R a+rX /opt/watchbill/programs
 
 FROM system

@@ -15,6 +15,7 @@ from core.base.errors import UnavailableError, WatchbillError
 from core.base.http import BlockedError
 from core.chat import Attachment, Delivery, File
 
+_DOWNLOAD_SECONDS = 120
 _FILE_HOSTS = ("files.slack.com", "files.slack-gov.com")
 _SLACKS_TITLE = re.compile(rb"<title>([^<]{0,200}\| )?Slack</title>")
 
@@ -27,7 +28,7 @@ async def download(api: Api, attachment: Attachment, limit: int) -> bytes:
     if urlsplit(url).netloc not in (*_FILE_HOSTS, urlsplit(api.client.base_url).netloc):
         raise WatchbillError("It is kept outside Slack. Upload a copy.")
     headers = {"Authorization": f"Bearer {api.client.token}"}
-    request = api.http.get(url, headers=headers)
+    request = api.http.get(url, headers=headers, timeout=aiohttp.ClientTimeout(_DOWNLOAD_SECONDS))
     content, media_type = await receive(request, limit, "Slack")
     # A canvas is sent as HTML of another length than its `size`, so only the page's title tells it apart.
     is_other_page = _SLACKS_TITLE.search(content) if file.get("mimetype") == CANVAS else True

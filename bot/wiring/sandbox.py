@@ -9,13 +9,15 @@ from bot.wiring.parts import Parts
 from core.base.concurrency import Background
 from core.coding import security_review, shells, workdir
 from core.coding.sandbox import JobFolders, ResourceLimits, Sandbox, SandboxHost
+from core.content.artifacts import Parser
 from core.engine.registry import AgentContext
 from core.workspaces.secrets import replies
 
 
 def wire(parts: Parts) -> None:
     registry, redactor, sandbox = parts.registry, parts.audit.redactor, build_sandbox(parts.settings)
-    workdirs = workdir.Workdirs(sandbox, parts.secret_variables)
+    pythons = workdir.Pythons(sandbox)
+    workdirs = workdir.Workdirs(sandbox, parts.secret_variables, pythons, Parser(redactor))
     parts.shared.workdirs = workdirs
 
     def screen(agent_context: AgentContext, text: str, final: bool) -> str:
@@ -37,6 +39,7 @@ def wire(parts: Parts) -> None:
 
     parts.worker_services.append(sweeping)
     parts.examiners.append(sandbox.examine)
+    parts.examiners.append(lambda: pythons.examine(parts.chat.workspaces))
 
 
 def build_sandbox(settings: Settings) -> Sandbox:

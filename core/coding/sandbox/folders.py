@@ -89,6 +89,9 @@ class JobFolders:
         digest = hashlib.sha256(f"{workspace}\n{conversation}".encode()).hexdigest()[:_DIGITS]
         return self.folder / f"{workspace}-{digest}"
 
+    def has(self, workspace: str, conversation: str) -> bool:
+        return self._path(workspace, conversation).exists()
+
     @asynccontextmanager
     async def enter(self, workspace: str, conversation: str) -> AsyncIterator[JobFolder]:
         job_folder = JobFolder(self._path(workspace, conversation))

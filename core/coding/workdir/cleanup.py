@@ -1,4 +1,7 @@
-"""Deletes the folders of threads that are forgotten or too old. It is a run, so that no crash can skip it."""
+"""Deletes the folders of threads that are forgotten or too old, and the copies of uploads that are gone.
+
+Each is a run, so that no crash can skip it.
+"""
 
 import asyncio
 from dataclasses import dataclass
@@ -7,10 +10,13 @@ from core.base.db import Sql
 from core.base.erasure import Erasure
 from core.base.records import load
 from core.coding.sandbox import JobFolders
+from core.coding.workdir.copies import Copies
 from core.runs import Ending, NewRun, Origin, Run
 from core.runs import store as runs
 
 CLEAR = "clear-folders"
+CLEAR_COPIES = "clear-copies"
+"""The database starts it, whenever an original is deleted."""
 
 
 def erase(erasure: Erasure) -> list[Sql]:
@@ -31,6 +37,20 @@ class ClearKind:
             await asyncio.to_thread(self.job_folders.discard, erasure.workspace, erasure.conversation)
         else:
             await asyncio.to_thread(self.job_folders.sweep, erasure.workspace, erasure.before.timestamp())
+
+    async def wind_up(self, run: Run, ending: Ending) -> None:
+        await self.advance(run)
+
+
+@dataclass(frozen=True)
+class ClearCopiesKind:
+    job_folders: JobFolders
+
+    async def advance(self, run: Run) -> None:
+        thread = run.origin.workspace, run.input["conversation"]
+        if await asyncio.to_thread(self.job_folders.has, *thread):
+            async with self.job_folders.enter(*thread) as job_folder:
+                await Copies(run.db, *thread, job_folder).update(restore=False)
 
     async def wind_up(self, run: Run, ending: Ending) -> None:
         await self.advance(run)

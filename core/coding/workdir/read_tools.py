@@ -8,7 +8,8 @@ from core.coding.workdir.rules import in_git, matcher
 from core.coding.workdir.tool import NUMBER, TEXT, WorkdirTool
 from core.coding.workdir.workdirs import Workdir
 from core.content import artifacts
-from core.engine.tools import Call, ToolError
+from core.content.parsers import format_of
+from core.engine.tools import Call, Outcome, ToolError
 
 _LINES = 2000
 _PAGE_CHARACTERS = 7000
@@ -25,7 +26,10 @@ def as_text(path: str, content: bytes) -> str:
     return content.decode("utf-8-sig", errors="replace")
 
 
-async def read_file(workdir: Workdir, call: Call) -> str:
+async def read_file(workdir: Workdir, call: Call) -> Outcome | str:
+    if format_of(call.arguments["path"], "", b"") == "image":
+        return await _look_at(workdir, call.arguments["path"])
+
     def read() -> list[str]:
         path = workdir.folder.file(call.arguments["path"])
         # Whole, since a private key is not recognised from its middle.
@@ -45,6 +49,11 @@ async def read_file(workdir: Workdir, call: Call) -> str:
     if (following := start + len(shown)) <= len(lines):
         shown.append(f"[{len(lines):,} lines in all. Go on with start={following}.]")
     return "\n".join(shown) or f"The file has {len(lines):,} lines."
+
+
+async def _look_at(workdir: Workdir, given: str) -> Outcome:
+    content = await asyncio.to_thread(lambda: workdir.folder.read(workdir.folder.file(given), _SENT_BYTES))
+    return Outcome(f"[The picture {given} is attached.]", images=(await workdir.parser.image(content),))
 
 
 async def glob(workdir: Workdir, call: Call) -> str:
@@ -120,7 +129,7 @@ OFFERS = (
         "read_file",
         "files",
         "read",
-        "Read a text file, with line numbers.",
+        "Read a text file, with line numbers, or look at a picture.",
         read_file,
         {"path": TEXT},
         {"start": NUMBER, "lines": NUMBER},

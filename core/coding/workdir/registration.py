@@ -36,6 +36,7 @@ def register(registry: Registry, workdirs: Workdirs, more: Sequence[WorkdirTool]
         return f"{note} Commands have no network." if offline else note
 
     registry.add_run_kind(cleanup.CLEAR, cleanup.ClearKind(workdirs.sandbox.job_folders))
+    registry.add_run_kind(cleanup.CLEAR_COPIES, cleanup.ClearCopiesKind(workdirs.sandbox.job_folders))
     registry.erasers.append(cleanup.erase)
     registry.add_tool_source(tools, {offer.name: offer.group for offer in offers})
     registry.prompt_notes.append(whereabouts)

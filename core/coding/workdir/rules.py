@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from core.content.artifacts import originals
+from core.content.artifacts.originals import RESULTS, UPLOADS
 from core.workspaces import WorkspaceConfig
 
 
@@ -36,6 +38,7 @@ class PathRules:
     def __init__(self, config: WorkspaceConfig) -> None:
         self._allowed, self._blocked = config.allowed_paths, config.blocked_paths
         self.limited = self._allowed is not None or bool(self._blocked)
+        self._handed_in = tuple(f"{originals.folder_in(config, name)}/" for name in (UPLOADS, RESULTS))
         self._matchers = {
             name: [matcher(_spelled_out(patterns, name)) for patterns in (self._allowed or (), self._blocked)]
             for name in (["", *config.repositories] if self.limited else ())
@@ -58,7 +61,9 @@ class PathRules:
         """Whether agents may use a file, by its resolved path."""
         if not self.limited:
             return True
-        return not self._matches(path, 1) and (self._allowed is None or self._matches(path, 0))
+        # `allowed_paths` names parts of repositories, and would shut out every upload.
+        is_allowed = self._allowed is None or path.startswith(self._handed_in) or self._matches(path, 0)
+        return is_allowed and not self._matches(path, 1)
 
     def forbidden(self, top: Path) -> list[str]:
         """What is there and may not be used. A folder that holds nothing else stands for its files."""

@@ -4,10 +4,12 @@ import asyncio
 import os
 import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from core.base.git import NO_PROGRAMS, credentials, git_settings
+from core.coding.workdir import data_python
 from core.coding.workdir.tool import NUMBER, TEXT, WorkdirTool
 from core.coding.workdir.workdirs import Workdir
 from core.engine.tools import Call, Outcome, ToolError
@@ -17,7 +19,6 @@ TIMEOUT = {**NUMBER, "maximum": 1800, "description": f"Seconds. The default is {
 # Linux allows one argument 128 KB.
 SCRIPT = {**TEXT, "maxLength": 30_000}
 _WORDS = {"type": "array", "items": TEXT}
-_INTERPRETERS = {"python": ("python3", "-c"), "javascript": ("node", "-e")}
 _READING = ("status", "diff", "log", "show", "blame", "grep", "ls-files", "ls-tree", "rev-parse", "shortlog")
 _TEST_COMMANDS = (
     (".venv/bin/pytest", ".venv/bin/pytest"),
@@ -42,8 +43,13 @@ async def execute(
 
 
 async def _run_code(workdir: Workdir, call: Call) -> Outcome:
-    program, flag = _INTERPRETERS[call.arguments.get("language", "python")]
-    return await execute(workdir, call.arguments, [program, flag, call.arguments["code"]], needs=[program])
+    code = call.arguments["code"]
+    if call.arguments.get("language") == "javascript":
+        return await execute(workdir, call.arguments, ["node", "-e", code])
+    python = await workdir.pythons.for_code(code)
+    argv, env = [python.program, "-c", code], data_python.ENVIRONMENT if python.shown else {}
+    done = await execute(workdir, call.arguments, argv, needs=[python.program], shown=python.shown, env=env)
+    return replace(done, text=f"{done.text}\n{data_python.advice(done.text)}".rstrip())
 
 
 def usual_test_command(top: Path) -> str | None:
@@ -97,10 +103,11 @@ OFFERS = (
         "run_code",
         "code",
         "write",
-        "Run a program in the thread's folder, and return what it prints. The default language is python.",
+        "Run a program in the thread's folder, and return what it prints. The default language is python, "
+        "with pandas and matplotlib. Only files outlast a call, so save a chart as a .png file.",
         _run_code,
         {"code": SCRIPT},
-        {"language": {**TEXT, "enum": list(_INTERPRETERS)}, "timeout": TIMEOUT},
+        {"language": {**TEXT, "enum": ["python", "javascript"]}, "timeout": TIMEOUT},
         lends=True,
     ),
     WorkdirTool(

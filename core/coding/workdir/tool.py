@@ -27,6 +27,8 @@ class WorkdirTool:
     lends: bool = False
 
     def tool(self, workdirs: Workdirs, config: WorkspaceConfig) -> Tool:
+        is_online = self.effect == "write" and (config.sandbox_network or not workdirs.sandbox.host.confined)
+
         async def function(call: Call) -> Outcome | str:
             async with workdirs.open(call.thread) as workdir:
                 return await self.work(workdir, call)
@@ -43,7 +45,8 @@ class WorkdirTool:
                 raise ToolError(workdirs.secret_variables.redactor.redact(str(error))) from None
             seen = Inspection(preview=seen) if isinstance(seen, str) else seen
             lent = (f"It is lent the secret {name}." for name in names)
-            return Inspection((*seen.concerns, *lent), seen.preview)
+            online = ["It can reach the network."] if is_online and config.confirm_online_code else []
+            return Inspection((*seen.concerns, *lent, *online), seen.preview)
 
         properties = {**self.required, **self.optional}
         if self.lends and config.secrets:

@@ -1,17 +1,21 @@
-"""A thread's folder, ready for work: clones made, path rules in force, secrets at hand."""
+"""A thread's folder, ready for work: clones made, uploads copied, path rules in force, secrets at hand."""
 
 import asyncio
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from core.base.concurrency import KeyedLocks
 from core.chat import RunScope
 from core.coding.sandbox import Job, JobFolder, Sandbox
 from core.coding.workdir import clones
+from core.coding.workdir.copies import Copies
+from core.coding.workdir.data_python import Pythons
 from core.coding.workdir.folder import ConfinedFolder
 from core.coding.workdir.rules import PathRules
+from core.content.artifacts import Parser
 from core.engine.tools import ToolError
 from core.workspaces import Workspace
 from core.workspaces.secrets import Redactor
@@ -30,6 +34,8 @@ class Workdir:
     workspace: Workspace
     job_folder: JobFolder
     folder: ConfinedFolder
+    pythons: Pythons
+    parser: Parser
     vetoes: Sequence[Veto] = ()
 
     @property
@@ -63,6 +69,7 @@ class Workdir:
         secrets: Sequence[str] = (),
         env: Mapping[str, str] | None = None,
         needs: Sequence[str] = (),
+        shown: Sequence[Path] = (),
     ) -> Job:
         """Describe a job in this folder. One that cannot write runs unasked, so it has no network either."""
         for veto in self.vetoes if writable else ():
@@ -76,6 +83,7 @@ class Workdir:
             env={**await self.borrow(secrets), **(env or {})},
             masked=await asyncio.to_thread(self._masks),
             needs=needs,
+            shown=shown,
         )
 
     def _masks(self) -> list[str]:
@@ -93,6 +101,8 @@ class Workdir:
 class Workdirs:
     sandbox: Sandbox
     secret_variables: SecretVariables
+    pythons: Pythons
+    parser: Parser
     vetoes: list[Veto] = field(default_factory=list)
     """Asked just before a command that can write is lent its secrets."""
     _cloning: KeyedLocks = field(default_factory=KeyedLocks)
@@ -111,5 +121,15 @@ class Workdirs:
                             workspace, [repository.token] if repository.token else []
                         )
                         await clones.clone(sandbox, workspace, name, job_folder, rules.sparse(name), lent)
+            await Copies(scope.run.db, workspace.name, scope.run.origin.conversation, job_folder).update()
             folder = ConfinedFolder(job_folder.files, sandbox.inside(job_folder), rules)
-            yield Workdir(sandbox, self.secret_variables, workspace, job_folder, folder, self.vetoes)
+            yield Workdir(
+                sandbox,
+                self.secret_variables,
+                workspace,
+                job_folder,
+                folder,
+                self.pythons,
+                self.parser,
+                self.vetoes,
+            )

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from core.base.db import Database
 from core.chat import Chat
+from core.content.artifacts import originals_store
 from core.content.artifacts.files import send
 from core.content.artifacts.intake import FileIntake
 from core.content.artifacts.parsing import Parser
@@ -15,14 +16,14 @@ from core.content.artifacts.uploads import Uploads
 from core.engine.registry import Registry
 from core.workspaces.secrets import Redactor
 
-__all__ = ["FileIntake", "register", "send"]
+__all__ = ["FileIntake", "Parser", "register", "send"]
 
 
 def register(registry: Registry, chat: Chat, db: Database, redactor: Redactor) -> FileIntake:
     intake = FileIntake(Parser(redactor))
     registry.attachment_reader = Uploads(intake).read
     registry.outcome_filters.append(shorten)
-    registry.erasers.append(erase)
+    registry.erasers += [erase, originals_store.erase]
     registry.add_run_kind(PASSWORD, PasswordKind(chat), asks=True)
     registry.add_command(UnlockCommand(db, intake.parser).command)
     registry.add_command(COMMAND)

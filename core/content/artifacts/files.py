@@ -4,7 +4,7 @@ import asyncio
 import re
 
 from core.chat import File
-from core.content.artifacts import store
+from core.content.artifacts import formulas, store
 from core.content.artifacts.store import Artifact
 from core.content.parsers import MAX_BYTES
 from core.engine.tools import Call, ToolError
@@ -26,6 +26,7 @@ async def post(call: Call, artifact: Artifact) -> None:
     content = artifact.content or (artifact.text or "").encode()
     if not content:
         raise ToolError(f"{artifact.name} is empty, so there is nothing to send.")
+    content = await asyncio.to_thread(formulas.as_text, artifact.name, content)
     await call.thread.outbox.send(f"file:{call.step}:{artifact.id}", File(artifact.name, content))
 
 

@@ -2,8 +2,10 @@
 
 import asyncio
 from base64 import b64encode
+from dataclasses import replace
 
-from core.content.parsers import extract, shrink
+from core.base.errors import WatchbillError
+from core.content.parsers import Outline, Unread, extract, outline, shrink
 from core.models import Image
 from core.workspaces.secrets import Redactor
 
@@ -19,6 +21,26 @@ class Parser:
         async with self._turns:
             text = await extract(name, media_type, content, password=password)
             return await asyncio.to_thread(self.redactor.redact, text)
+
+    async def outlines(self, file: Unread, path: str) -> tuple[Outline, ...]:
+        """Outline a file's tables. One that fails has none, and reading its text will say why."""
+        try:
+            async with self._turns:
+                found = await outline(file, path)
+        except WatchbillError:
+            return ()
+        return await asyncio.to_thread(tuple, map(self._redacted, found))
+
+    def _redacted(self, table: Outline) -> Outline:
+        redact = self.redactor.redact
+        return replace(
+            table,
+            sheet=redact(table.sheet),
+            columns=tuple(map(redact, table.columns)),
+            sample=redact(table.sample),
+            opening=redact(table.opening),
+            notes=tuple(map(redact, table.notes)),
+        )
 
     async def image(self, content: bytes) -> Image:
         async with self._turns:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from core.base.text import without_middle
-from core.content.artifacts import store
+from core.content.artifacts import originals, store
 from core.content.artifacts.store import Artifact
 from core.engine.tools import Call, Outcome
 from core.engine.tools.toolbox import wants
@@ -18,6 +18,9 @@ WHOLE_CHARACTERS = 50_000
 """Of a tool's output, for an agent that was not set up to work with artifacts."""
 
 _ROOM_FOR_NOTES = 1000
+_LEFT_OUT = re.compile(r"\n\[Characters \d+ to \d+ of \d+ are left out")
+# The output of these groups comes from the thread's folder, or from an artifact, so it is not put there.
+_OWN_GROUPS = ("files", "code", "shell", GROUP)
 _MATCHES, _AROUND_MATCH = 20, 150
 
 
@@ -29,11 +32,15 @@ def heading(artifact: Artifact) -> str:
     return f"[Artifact {artifact.id}: {artifact.name}, from {artifact.source[:300]}]"
 
 
+def is_shown_whole(artifact: Artifact) -> bool:
+    return len(artifact.text or "") <= PREVIEW_CHARACTERS + _ROOM_FOR_NOTES
+
+
 def preview(artifact: Artifact) -> str:
     """What a model is first shown of it: the start and the end."""
     text = artifact.text or "(It holds no text.)"
-    if len(text) > PREVIEW_CHARACTERS + _ROOM_FOR_NOTES:
-        text = without_middle(text, PREVIEW_CHARACTERS, _how_to_read(artifact))
+    if not is_shown_whole(artifact):
+        text = without_middle(text, PREVIEW_CHARACTERS, how_to_read(artifact))
     return f"{heading(artifact)}\n{text}"
 
 
@@ -48,7 +55,7 @@ def page(artifact: Artifact, start: int) -> str:
     )
 
 
-def _how_to_read(artifact: Artifact) -> str:
+def how_to_read(artifact: Artifact) -> str:
     """Tell the model how to read the rest. Naming the tool is what gives it to an agent that lacks it."""
     return f"The whole is artifact {artifact.id}: use {READ} with start or find."
 
@@ -68,17 +75,30 @@ def matches(artifact: Artifact, sought: str, start: int) -> str:
 
 
 async def shorten(call: Call, outcome: Outcome) -> Outcome:
-    """Keep a tool's long output as an artifact, and show its start and its end."""
+    """Keep a tool's long output as an artifact, and show its start and its end. Code gets it as a file."""
     most = PREVIEW_CHARACTERS if can_read(call.agent) else WHOLE_CHARACTERS
-    if len(outcome.text) <= min(most + _ROOM_FOR_NOTES, call.tool.max_output or most + _ROOM_FOR_NOTES):
-        return outcome
+    fits = len(outcome.text) <= min(most + _ROOM_FOR_NOTES, call.tool.max_output or most + _ROOM_FOR_NOTES)
     run, name = call.thread.run, call.tool.name
     artifact = Artifact(
         store.id_for(run, store.OUTPUT, call.step), store.OUTPUT, f"{name}.txt", name, outcome.text
     )
+    is_for_code = originals.can_compute(call.agent) and call.tool.group not in _OWN_GROUPS
+    if fits and (not is_for_code or is_shown_whole(artifact)):
+        return outcome
     run.stage(store.add(run.origin, artifact))
+    advice = _keep_for_code(call, artifact) if is_for_code else ""
+    if fits:
+        return replace(outcome, text=f"{outcome.text}\n[{advice}]")
     most = min(most, call.tool.max_output or most)
-    return replace(outcome, text=without_middle(outcome.text, most, _how_to_read(artifact)))
+    return replace(outcome, text=without_middle(outcome.text, most, f"{how_to_read(artifact)} {advice}"))
+
+
+def _keep_for_code(call: Call, artifact: Artifact) -> str:
+    """Put a result in the thread's folder, and say where."""
+    path = originals.stage_result(call.thread, artifact)
+    if _LEFT_OUT.search(artifact.text or ""):
+        return f"It was too long even for {path}, which lacks its middle: ask for less, and compute on that."
+    return f"To compute on all of it, open {path} with run_code."
 
 
 def readable_in_full(run: Run, name: str, text: str, most: int) -> str:
@@ -87,4 +107,4 @@ def readable_in_full(run: Run, name: str, text: str, most: int) -> str:
         return text
     artifact = Artifact(store.id_for(run, name), store.FILE, f"{name}.txt", name, text)
     run.stage(store.add(run.origin, artifact))
-    return without_middle(text, most, _how_to_read(artifact))
+    return without_middle(text, most, how_to_read(artifact))

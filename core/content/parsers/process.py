@@ -11,12 +11,22 @@ from pathlib import Path
 import core
 from core.base.errors import WatchbillError
 from core.base.processes import run_program
-from core.content.parsers.formats import MAX_BYTES, MAX_SECONDS, Format, LockedError, format_of
+from core.base.records import load
+from core.content.parsers.formats import (
+    MAX_BYTES,
+    MAX_ORIGINAL_BYTES,
+    MAX_SECONDS,
+    Format,
+    LockedError,
+    format_of,
+)
+from core.content.parsers.outlines import Outline
 
 REFUSED, LOCKED = 3, 4
 """The child's exit codes. With these, its output is a message for people."""
 
 _READ = "core.content.parsers.readers:read"
+_OUTLINE = "core.content.parsers.outlines.reading:read"
 
 
 @dataclass(frozen=True)
@@ -80,21 +90,31 @@ async def extract_each(files: Sequence[Unread]) -> list[str | WatchbillError]:
     return results
 
 
+async def outline(file: Unread, path: str) -> list[Outline]:
+    """Outline a CSV file, or each sheet of a workbook, for code that finds it at `path`. Other files have none."""
+    if file.format not in ("table", "zip", "ole") or file.name.lower().endswith((".docx", ".pptx", ".zip")):
+        return []
+    found = await in_child(_OUTLINE, file.content, file.format, path, most_bytes=MAX_ORIGINAL_BYTES)
+    return load(list[Outline], json.loads(found))
+
+
 async def shrink(content: bytes) -> tuple[str, bytes]:
     """Turn a picture upright, make it no larger than models can use, and return it with its media type."""
     small = await in_child(_READ, content, "image", None, None)
     return "image/png" if small.startswith(b"\x89PNG") else "image/jpeg", small
 
 
-async def in_child(reader: str, content: bytes, *arguments: object, seconds: float = MAX_SECONDS) -> bytes:
+async def in_child(
+    reader: str, content: bytes, *arguments: object, seconds: float = MAX_SECONDS, most_bytes: int = MAX_BYTES
+) -> bytes:
     """Call a function in a child process.
 
     `reader` names a function, as module:name. It is given the content and the arguments, which are JSON.
     """
     if not content:
         raise WatchbillError("It is empty. Save or export it again.")
-    if len(content) > MAX_BYTES:
-        raise WatchbillError(f"It is larger than {MAX_BYTES // 2**20} MB. Send the part that matters.")
+    if len(content) > most_bytes:
+        raise WatchbillError(f"It is larger than {most_bytes // 2**20} MB. Send the part that matters.")
     # A pipe, because arguments and the environment can be read by other processes.
     job = json.dumps([reader, arguments]).encode() + b"\n"
     try:

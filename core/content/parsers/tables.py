@@ -8,22 +8,31 @@ from itertools import islice
 
 _SAMPLE_ROWS = 200
 _LINES_NAMED = 5
-_NO_DELIMITER = "\0"
+NO_DELIMITER = "\0"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[ \t,;]*[\r\n]+', re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[^\w,]{0,3}\d{1,3}(?:[. ']?\d{3})*,\d+(?: ?[^\d,]{1,3})?")
 
 
 def from_csv(text: str) -> str:
-    if hint := _EXCEL_HINT.match(text):
-        text, delimiter = text[hint.end() :], hint[1]
-    else:
-        delimiter = _delimiter_of(text)
+    hint, delimiter = dialect_of(text)
     unclosed: list[int] = []
-    table = as_markdown(_rows(text, delimiter, unclosed))
+    table = as_markdown(_rows(text[len(hint) :], delimiter, unclosed))
     if not unclosed:
         return table
     rows = ", ".join(map(str, unclosed[:_LINES_NAMED])) + ("…" if unclosed[_LINES_NAMED:] else "")
     return f"[A quote is opened and not closed in row {rows}. It was read as part of the text.]\n\n{table}"
+
+
+def dialect_of(text: str) -> tuple[str, str]:
+    """Return the first line if all it does is to tell Excel the delimiter, and the delimiter."""
+    hint = _EXCEL_HINT.match(text)
+    return (hint[0], hint[1]) if hint else ("", _delimiter_of(text))
+
+
+def first_unclosed_quote(text: str, delimiter: str) -> int | None:
+    """The number of the first row in which a quote is opened and not closed."""
+    unclosed: list[int] = []
+    return next((unclosed[0] for _ in _rows(text, delimiter, unclosed) if unclosed), None)
 
 
 def _rows(text: str, delimiter: str, unclosed: list[int]) -> Iterator[list[str]]:
@@ -56,7 +65,7 @@ def _delimiter_of(text: str) -> str:
         for mark, rows in samples.items()
     }
     best = max(fits, key=fits.__getitem__)
-    return _NO_DELIMITER if best == "," and _is_one_column(samples[best]) else best
+    return NO_DELIMITER if best == "," and _is_one_column(samples[best]) else best
 
 
 def _is_one_column(rows: list[list[str]]) -> bool:
@@ -77,7 +86,7 @@ def as_markdown(rows: Iterable[Iterable[object]]) -> str:
     filled = [
         cells
         for row in rows
-        if (cells := {at: text for at, cell in enumerate(row) if (text := _escaped(cell))})
+        if (cells := {at: text for at, cell in enumerate(row) if (text := escaped(cell))})
     ]
     header = _header_of(filled)
     columns = sorted({at for cells in filled[header:] for at in cells})
@@ -99,7 +108,7 @@ def _header_of(filled: list[dict[int, str]]) -> int:
     return 0 if is_remark else first
 
 
-def _escaped(cell: object) -> str:
+def escaped(cell: object) -> str:
     return "<br>".join(cell_text(cell).strip().splitlines()).replace("|", "\\|")
 
 

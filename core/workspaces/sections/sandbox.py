@@ -77,6 +77,8 @@ class SandboxKeys(Section):
     """Files that agents may not use, even if they are allowed."""
     sandbox_network: bool = False
     """Whether commands may reach all that the bot's machine can, its own ports and private network too."""
+    confirm_online_code: bool = False
+    """Whether code and commands that can reach the network always ask, whatever the rules, mode and grants."""
     secrets: tuple[Variable, ...] = ()
     """The variables that may be lent to a command, each time with a person's approval."""
     language_servers: dict[Text, LanguageServer] = Field(default_factory=dict)

@@ -1,0 +1,43 @@
+"""Keeps the cells of a CSV file from running as formulas when a person opens it in a spreadsheet."""
+
+import codecs
+import re
+from pathlib import PurePosixPath
+
+from core.content.parsers.tables import NO_DELIMITER, dialect_of
+
+# Excel opens text that is named .xls as it does a CSV file.
+_SUFFIXES = (".csv", ".tsv", ".tab", ".xls")
+_WORKBOOKS = (b"\xd0\xcf\x11\xe0", b"PK\x03\x04")
+_HEAD_CHARACTERS = 200_000
+_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be", codecs.BOM_UTF8: "utf-8"}
+_FORMULA = re.compile(r"(?:^|[,;\t]) *+(?=[-+=@])")
+# A signed number, perhaps with a currency or a unit, or a lone dash, is no formula.
+_HARMLESS = re.compile(r"[-+]?(?:[$€£¥]? ?[\d.,' \u00a0]*(?:\d[eE][-+]?\d+)? ?[%$€£¥]?|inf|-+)")
+
+
+def as_text(name: str, content: bytes) -> bytes:
+    """Put an apostrophe before each cell that would be taken for a formula. Other files stay as they are."""
+    if PurePosixPath(name).suffix.lower() not in _SUFFIXES or content.startswith(_WORKBOOKS):
+        return content
+    mark = next((mark for mark in _MARKS if content.startswith(mark)), b"")
+    encoding = _MARKS.get(mark, "utf-8")
+    errors = "surrogateescape" if encoding == "utf-8" else "replace"
+    text = content.removeprefix(mark).decode(encoding, errors)
+    delimiter = re.escape(dialect_of(text[:_HEAD_CHARACTERS])[1].replace(NO_DELIMITER, ","))
+    cells = re.compile(rf' *+"(?P<quoted>(?:[^"]++|"")*+)"[^{delimiter}\r\n]*+|[^{delimiter}\r\n]++')
+    if not re.search(r"[=@]|(?<!\w)[-+]", text):
+        return content
+    return mark + cells.sub(_defused, text).encode(encoding, errors)
+
+
+def _defused(cell: re.Match[str]) -> str:
+    if cell["quoted"] is None:
+        # A spreadsheet may split at another mark than the file's own, and only quotes keep it from that.
+        return _FORMULA.sub(lambda start: start[0] + "'" * _is_formula(cell[0][start.end() :]), cell[0])
+    before, quote, rest = cell[0].partition('"')
+    return before + quote + "'" * _is_formula(rest.replace('"', "").lstrip()) + rest
+
+
+def _is_formula(text: str) -> bool:
+    return text.startswith(("=", "+", "-", "@")) and not _HARMLESS.fullmatch(text.rstrip())

@@ -1,0 +1,25 @@
+"""Outlines a table of any length: its columns, its row count, a sample, and the call that opens it in pandas.
+
+Start reading at `reading.py`, which runs in the child process. `layout.py` finds the data among titles and totals,
+and `columns.py` says what each column holds.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A CSV file, or one sheet of a workbook."""
+
+    sheet: str
+    """Empty for a CSV file."""
+    rows: int
+    """Without the header, empty rows and totals."""
+    columns: tuple[str, ...]
+    """Each one's name, with what it holds."""
+    sample: str
+    """The first rows and the last, as a Markdown table."""
+    opening: str
+    """A Python expression for the table, given pandas as `pd`."""
+    notes: tuple[str, ...] = ()
+    """What would make a result wrong if it were overlooked."""
