@@ -31,7 +31,8 @@ CHART = """
 months = pd.to_datetime(df['date']).dt.to_period('M')
 df.groupby([months, 'region']).amount.sum().unstack().plot(title='Sales').figure.savefig('chart.png')
 import resource, time
-print(len(df), df.units.sum(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024, round(time.process_time(), 1))"""
+megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+print(len(df), df.units.sum(), megabytes, round(time.process_time(), 1))"""
 
 
 def make_file(kind, count):
