@@ -88,7 +88,8 @@ class PlanCommands:
         run = invocation.thread.run
         row = await run.db.row(chat.conversation(run.origin))
         current = row["agent"] if row else None
-        return await Router(self.engine.meter).route(invocation.thread, text, current, classify=False)
+        router = Router(self.engine.registry, self.engine.meter)
+        return await router.route(invocation.thread, text, current, classify=False)
 
     async def _screen(self, invocation: Invocation, agent: Agent, text: str) -> list[str]:
         if len(text) > 2 * MOST_PLAN_CHARACTERS:

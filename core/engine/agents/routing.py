@@ -11,6 +11,8 @@ from cachetools import TTLCache
 from core.base.errors import RefusalError
 from core.base.text import has_word
 from core.chat import Thread
+from core.engine.agents.reach import lacks_systems_of
+from core.engine.registry import Registry
 from core.engine.usage import Meter
 from core.models import ModelError, Prompt, UserMessage
 from core.workspaces import Agent, Workspace
@@ -37,13 +39,21 @@ def named_agent(workspace: Workspace, text: str) -> Agent | None:
     return workspace.agents.get(min(found)[2]) if found else None
 
 
+def _is_called(agent: Agent, text: str) -> bool:
+    """Whether a message speaks to the agent, as `developer: …` does and `the developer pushed it` does not."""
+    name = re.escape(agent.name)
+    spoken_to = rf"@{name}\b|^\W*((hi|hey|hello)\W+)?{name}[*_]*\s*([:,：，?]|$|please\b|(can|could) you\b)"
+    return re.search(spoken_to, text[:_READ_CHARACTERS].lower()) is not None
+
+
 def _matching(agents: Iterable[Agent], text: str, *, stems: bool = False) -> list[Agent]:
     text = " ".join(text[:_READ_CHARACTERS].lower().split())
     return [agent for agent in agents if any(has_word(text, word, stems=stems) for word in agent.keywords)]
 
 
 class Router:
-    def __init__(self, meter: Meter) -> None:
+    def __init__(self, registry: Registry, meter: Meter) -> None:
+        self._registry = registry
         self._meter = meter
         self._verdicts: TTLCache[tuple[str, str, str], str] = TTLCache(2000, 3600)
 
@@ -53,23 +63,38 @@ class Router:
         """Choose the agent that answers.
 
         `current` is the thread's agent. `recent` has just answered the same person in another thread.
+
+        The first of those, or else the default agent, is in charge. A word that merely occurs in the message never
+        takes the work to an agent that cannot reach the systems which that one reaches.
         """
         workspace = thread.workspace
-        if agent := named_agent(workspace, text) or (workspace.agents.get(current) if current else None):
-            return agent
-        if matched := _matching(workspace.agents, text):
+        present, previous = (workspace.agents.get(name) if name else None for name in (current, recent))
+        in_charge = present or previous or workspace.default_agent
+        able = [agent for agent in workspace.agents if not lacks_systems_of(self._registry, agent, in_charge)]
+        named = named_agent(workspace, text)
+        if named and (named in able or _is_called(named, text)):
+            return named
+        if present:
+            return present
+        if matched := _matching(able, text):
             choices = [agent for agent in matched if agent.priority == matched[0].priority]
-        elif recent and (agent := workspace.agents.get(recent)):
-            return agent
+        elif previous or named or _matching(workspace.agents, text):
+            return in_charge
         else:
-            # The built-in assistant, which has no path of its own, is no rival to a workspace's one agent.
-            choices = [a for a in workspace.agents if a.name != "assistant" or a == workspace.default_agent]
+            choices = [
+                agent
+                for agent in workspace.agents
+                # The built-in assistant, which has no path of its own, is no rival to a workspace's one agent.
+                if (agent.name != "assistant" or agent == in_charge)
+                # The model may choose one that has other systems, such as the agent for the databases.
+                and (agent in able or lacks_systems_of(self._registry, in_charge, agent))
+            ]
         if len(choices) == 1:
             return choices[0]
         chosen = await self._classify(thread, text[:_READ_CHARACTERS], choices) if classify else None
         if chosen is None:
             return workspace.default_agent
-        hinted = _matching(choices, text, stems=True)
+        hinted = _matching([agent for agent in choices if agent in able], text, stems=True)
         return hinted[0] if hinted and chosen not in hinted else chosen
 
     async def _classify(self, thread: Thread, text: str, choices: Sequence[Agent]) -> Agent | None:

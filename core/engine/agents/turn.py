@@ -53,7 +53,7 @@ class TurnKind:
         self._chat = chat
         self._engine = engine
         self._registry = engine.registry
-        self._starter = TurnStarter(engine.registry, Router(engine.meter))
+        self._starter = TurnStarter(engine.registry, Router(engine.registry, engine.meter))
 
     async def advance(self, run: Run) -> None:
         thread = await self._chat.open(run)

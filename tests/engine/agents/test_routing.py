@@ -87,3 +87,27 @@ async def test_a_broken_workspace_stops_a_start_rather_than_lose_its_channels(bo
     bot.write("sre/workspace.yaml", "chanels: [slack:C0GENERAL]")
     result = await bot.run("up")
     assert result.code == 1 and "workspace.yaml:1" in result.err and "channels" in result.err
+
+
+async def test_a_word_in_passing_does_not_take_work_from_the_agent_that_has_the_tools(bot, model):
+    bot.workspace(default_agent="oncall")
+    bot.agent("oncall", tools=["restart", "web", "memory"])
+    bot.agent("developer", tools=["files", "code"], keywords=["exception"], priority=70)
+    bot.agent("dba", tools=["ops"], keywords=["sql"])
+    await bot.start()
+    agent, thread = await who(bot, "checkout throws an exception")
+    assert agent == "oncall" and len(model.requests) == 1
+    for text in ("the developer pushed v42", "Developer said it was tested"):
+        assert (await who(bot, text, thread_ts=thread))[0] == "oncall"
+    assert (await who(bot, "developer: write the fix", thread_ts=thread))[0] == "developer"
+    assert (await who(bot, "an exception in the sql"))[0] == "dba"
+    await who(bot, "what is going on?")
+    assert "- dba" in model.requests[-2].system and "developer" not in model.requests[-2].system
+
+
+async def test_keywords_still_choose_among_agents_with_general_tools(bot):
+    bot.workspace(default_agent="developer")
+    bot.agent("developer", tools=["files", "bash"])
+    bot.agent("analyst", tools=["code"], keywords=["chart"])
+    await bot.start()
+    assert (await who(bot, "a chart please"))[0] == "analyst"
