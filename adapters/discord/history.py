@@ -18,11 +18,11 @@ from adapters.discord.threads import MESSAGE, MESSAGES
 from core.base.errors import WatchbillError
 from core.base.http import http_session
 from core.chat import Attachment, Excerpt, Message
+from core.chat.history_limits import messages_read
 
 _LINK = re.compile(r"https://(?:\w+\.)?discord(?:app)?\.com/channels/(?:\d+|@me)/(\d{1,20})/(\d{1,20})(?!\d)")
 _FILE_HOSTS = ("cdn.discordapp.com", "media.discordapp.net")
 _PAGE = 100
-_THREAD_MESSAGES = 200
 _THREADS_READ = 30
 _AROUND = 10
 _DOWNLOAD_SECONDS = 60
@@ -75,7 +75,7 @@ class DiscordHistory:
         first = await self._one(channel, root) if root else []
         return [
             *first,
-            *await self._stretch(root or channel, 0, int(before) if before else None, _THREAD_MESSAGES),
+            *await self._stretch(root or channel, 0, int(before) if before else None, messages_read(before)),
         ]
 
     async def channel(self, channel_id: str, since: datetime, until: datetime, limit: int) -> list[Message]:

@@ -5,6 +5,7 @@ import re
 from collections import deque
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from itertools import islice
 from urllib.parse import parse_qs, urlsplit
 
 from adapters.slack import keys
@@ -14,12 +15,15 @@ from adapters.slack.directory import Directory
 from adapters.slack.messages import is_speech, to_message
 from core.base.concurrency import together
 from core.chat import Excerpt, Message
+from core.chat.history_limits import messages_read
 
 log = logging.getLogger(__name__)
 
 # Slack lists replies only under their thread's first message.
 THREAD_AGE = timedelta(days=14)
-_THREAD_MESSAGES = 200
+_THREAD_PAGES = 30
+"""Slack lists a thread from its start, 999 messages at a time."""
+_CONVERTED_AT_ONCE = 200
 _THREADS_OPENED = 20
 _AROUND = 5
 _LINK = re.compile(r"https?://[\w.:-]+/archives/([A-Z0-9]+)/p(\d{10})(\d{6})(?:[/?#].*)?")
@@ -33,7 +37,7 @@ class SlackHistory:
     async def thread(self, conversation: str, before: str | None) -> list[Message]:
         channel_id, thread_ts = keys.place(conversation)
         root: list[Json] = []
-        latest: deque[Json] = deque(maxlen=_THREAD_MESSAGES)
+        latest: deque[Json] = deque(maxlen=messages_read(before))
         try:
             for found in await self._replies(channel_id, thread_ts):
                 if found["ts"] == thread_ts:
@@ -85,7 +89,9 @@ class SlackHistory:
         return host == own or f".{host}".endswith(".slack.com")
 
     async def _replies(self, channel_id: str, ts: str | None) -> list[Json]:
-        pages = self._api.pages("conversations.replies", "messages", most=10, channel=channel_id, ts=ts)
+        pages = self._api.pages(
+            "conversations.replies", "messages", most=_THREAD_PAGES, channel=channel_id, ts=ts
+        )
         return [found async for found in pages if is_speech(found)]
 
     async def _with_files(self, events: Iterable[Json]) -> list[Json]:
@@ -93,6 +99,10 @@ class SlackHistory:
 
     async def _messages(self, channel_id: str, events: Iterable[Json]) -> list[Message]:
         channel = await self._directory.channel(channel_id)
-        return list(
-            await together(*(to_message(event, channel, self._api, self._directory) for event in events))
-        )
+        messages: list[Message] = []
+        waiting = iter(events)
+        while some := list(islice(waiting, _CONVERTED_AT_ONCE)):
+            messages += await together(
+                *(to_message(one, channel, self._api, self._directory) for one in some)
+            )
+        return messages

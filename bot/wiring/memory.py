@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from bot.wiring.parts import Parts
 from core.chat.commands import Command
-from core.memory import working
+from core.memory import timeline, working
 from core.memory.command import USAGE, MemoryCommand
 from core.memory.consent import follow_settings
 from core.memory.dream import DREAM, DreamKind, dream
@@ -21,6 +21,7 @@ from core.runs import Scheduler
 def wire(parts: Parts) -> None:
     registry, workspaces, recall = parts.registry, parts.chat.workspaces, parts.shared.recall
     registry.memory = BuiltInMemory(parts.meter, recall)
+    timeline.register(registry, parts.meter)
     for tool in working.tools(parts.audit.redactor):
         registry.add_tool(tool)
     for command in (

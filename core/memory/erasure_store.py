@@ -30,6 +30,8 @@ def erase(erasure: Erasure) -> list[Sql]:
     """Erase the subject's rows. Summaries, titles, facts and the search index follow the messages by triggers."""
     where, said = erasure.where(), erasure.where(person="speaker", at="sent_at")
     ours = "workspace = %(workspace)s"
+    # These include the runs that a sweep has emptied, which keep their events and the audit of their changes.
+    over = f"SELECT id FROM runs WHERE {where} AND {_OVER}"
     statements = [
         """INSERT INTO forgotten VALUES (%(workspace)s, %(subject)s, %(before)s)
         ON CONFLICT (workspace, subject) DO UPDATE SET until = excluded.until""",
@@ -46,9 +48,11 @@ def erase(erasure: Erasure) -> list[Sql]:
         f"DELETE FROM note_lines WHERE {where}",
         f"DELETE FROM checklist_items WHERE {where}",
         *clear_runs(_RUNS),
+        f"DELETE FROM run_events WHERE run_id IN ({over})",
         f"DELETE FROM feedback WHERE run_id IN ({_RUNS}) OR {ours} AND person = %(person)s",
         f"""UPDATE audit SET person = NULL, details = NULL, salt = NULL WHERE {ours} AND salt IS NOT NULL
-            AND (run_id IN ({_RUNS}) OR at <= %(before)s AND (person = %(person)s OR %(subject)s = '*'))""",
+            AND (run_id IN ({over})
+                 OR at <= %(before)s AND (%(person)s = ANY(string_to_array(person, ',')) OR %(subject)s = '*'))""",
         f"UPDATE conversations SET partner = NULL WHERE {ours} AND partner = %(person)s",
         f"""DELETE FROM conversations AS c WHERE {ours} AND %(subject)s IN (key, '*') AND active_at <= %(before)s
             AND NOT EXISTS (SELECT FROM messages WHERE workspace = c.workspace AND conversation = c.key)""",

@@ -20,7 +20,7 @@ UNCHANGED = "messages_unchanged(%(ids)s::bigint[], %(digests)s::text[])"
 _SUMMARISED_AT_ONCE = 500
 LISTED = 10
 _MESSAGES_READ = 3
-_OF_IT = "m.workspace = c.workspace AND m.conversation = c.key AND m.role = 'user' AND m.position IS NOT NULL"
+_OF_IT = "m.workspace = c.workspace AND m.conversation = c.key AND m.role = 'user' AND m.position >= 0"
 _LATEST = f"""SELECT c.key, c.audience, active_at, channels.name, visibility, t.text AS title, first.*, (
         SELECT json_agg(said) FROM (
             SELECT {SOURCE}, left(text, 300) AS text FROM messages AS m WHERE {_OF_IT} AND {REMEMBERED}
@@ -79,7 +79,7 @@ def messages(origin: Origin, mark: Bookmark | None, window: int) -> Sql:
     return sql(
         f"""WITH bound AS (SELECT coalesce(%(end)s, {LENGTH}) AS last)
         SELECT position, role, speaker_name, text, data, seen, {_WITHHELD} AS withheld
-        FROM messages, bound WHERE {HERE} AND position < last
+        FROM messages, bound WHERE {HERE} AND position >= 0 AND position < last
             AND (position = 0 OR position >= coalesce(%(start)s, last - %(window)s)) ORDER BY position""",
         **vars(origin),
         **_bounds(mark),

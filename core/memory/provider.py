@@ -16,6 +16,7 @@ from core.memory.history import due_for_summary, load_history
 from core.memory.history_store import Bookmark, append
 from core.memory.recall import Recall
 from core.memory.summaries import summary_after
+from core.memory.timeline import without_timelines
 from core.memory.writer import context_tokens
 from core.models import AssistantMessage, ToolResult, UserMessage
 from core.runs import store as runs
@@ -45,6 +46,7 @@ class BuiltInMemory:
         turn: Sequence[RequestMessage | AssistantMessage | ToolResult],
     ) -> None:
         run, agent = agent_context.thread.run, agent_context.agent
+        turn = without_timelines(turn)
         for entry in turn:
             run.stage(
                 take_in(run.origin, entry.id)

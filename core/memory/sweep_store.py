@@ -170,6 +170,11 @@ def erase(trail: Trail) -> list[Sql]:
         _written("plans", "goal || ' ' || findings::text", "updated_at"),
         # What people uploaded is their own, and goes with their own message.
         _written("artifacts", "text") + " AND message_id IS NULL",
+        # All of a run's calls go together, so that the audit stands in for them. Alerts draw on no message.
+        f"""DELETE FROM run_events WHERE kind = 'call' AND run_id IN (
+            SELECT id FROM runs AS r WHERE {_THERE} AND finished_at >= %(since)s AND (
+                coalesce(root_key, key) = ANY(%(turns)s::text[])
+                OR EXISTS (SELECT FROM run_events WHERE run_id = r.id AND kind = 'call' AND {_repeats("text")})))""",
         *clear_runs(swept),
         # Nobody can clear the record of a change by deleting their request.
         f"""UPDATE audit AS entry SET person = NULL, details = NULL, salt = NULL

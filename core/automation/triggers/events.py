@@ -19,6 +19,7 @@ DATA_CHARACTERS = 20_000
 """Of a batch, whose events are whole. An event that is longer by itself is kept for the agent to read on in."""
 _TITLE_CHARACTERS = 200
 _SUMMARY_CHARACTERS = 1400
+_ACCOUNT_CHARACTERS = 3000
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,10 @@ class Firing:
     members: Mapping[str, datetime] = field(default_factory=dict)
     """The alerts of a group that are firing, each with its start."""
     ended: Mapping[str, datetime] = field(default_factory=dict)
+    links: tuple[tuple[str, str], ...] = ()
+    """Labelled web addresses, for the card of a group."""
+    account: str = ""
+    """What the thread's timeline says beside the event's title."""
 
 
 def _digest(text: str) -> str:
@@ -73,7 +78,13 @@ def fit(firing: Firing, redactor: Redactor) -> Firing:
         title=clean(" ".join(firing.event.title.split()), _TITLE_CHARACTERS),
         data=redactor.redact(firing.event.data),
     )
-    return replace(firing, event=event, summary=clean(firing.summary, _SUMMARY_CHARACTERS))
+    return replace(
+        firing,
+        event=event,
+        summary=clean(firing.summary, _SUMMARY_CHARACTERS),
+        links=tuple((redactor.redact(label), redactor.redact(url)) for label, url in firing.links),
+        account=clean(firing.account, _ACCOUNT_CHARACTERS),
+    )
 
 
 def as_text(event: SourceEvent) -> str:

@@ -22,6 +22,7 @@ from core.engine.agents import Engine, notices
 from core.engine.agents import store as agents_store
 from core.engine.registry import AgentContext, History
 from core.engine.trigger_sources import SourceEvent
+from core.memory.timeline import store as timeline
 from core.runs import Ending, NewRun, Run, Suspend
 from core.runs import store as runs
 from core.safety.approvals import store as approvals
@@ -50,7 +51,7 @@ class FiringKind:
                 raise Suspend(run.now() + _WHILE_PAUSED)
             if await run.db.rows(approvals.paused(entry.workspace)):
                 raise Suspend
-            await self._place(run, entry)
+            await self._place(run, entry, firing)
         thread = await self.chat.open(run)
         person = await owner_now(thread)
         if firing.event and firing.event.group:
@@ -87,7 +88,7 @@ class FiringKind:
             await (await self.chat.open(run)).outbox.send("gone", card)
         return "gone"
 
-    async def _place(self, run: Run, entry: TriggerEntry) -> None:
+    async def _place(self, run: Run, entry: TriggerEntry, firing: Firing) -> None:
         """Choose the channel by the trigger as it is now, which may have been edited while the firing waited."""
         run.origin = entry.origin(run.origin.surface)
         channel = await find_channel(await self.chat.open(run), self.claims)
@@ -95,6 +96,10 @@ class FiringKind:
         run.record("placed", entry.terms)
         run.stage(store.move(run))
         self.audit.note(run, "trigger.fire", entry.name)
+        if event := firing.event:
+            state = "Resolved" if event.resolved else "Firing" if event.group else "Event"
+            text = f"{state}: {event.title} (trigger {entry.name})\n{firing.account}".strip()
+            run.stage(timeline.add_event(run.id, "alert", text, run.created_at))
         await run.checkpoint()
 
     async def _join_group(
@@ -113,11 +118,13 @@ class FiringKind:
                 run.stage(runs.start(await self._workflow(thread, person, entry, as_text(event))))
             else:
                 # A turn goes to the agent that its request begins with.
-                request = f"{agent_of(thread.workspace, entry.trigger).name}: {_request(entry)}"
+                agent = agent_of(thread.workspace, entry.trigger).name
+                request = f"{agent}: {_request(entry)}"
                 run.stage(
+                    chat.update_conversation(run.origin, agent),
                     *notices.announce(
                         run, "turn", run.origin, run.budget, request, _shown(run, as_text(event))
-                    )
+                    ),
                 )
         except RefusalError as refusal:
             run.stage(runs.start(failures.in_thread(run, entry, str(refusal))))
@@ -147,9 +154,12 @@ class FiringKind:
         )
 
         async def before_asking() -> None:
+            there = cause.thread or await thread.outbox.gather("card", _heading(entry, cause))
+            origin = replace(run.origin, conversation=there)
             if not cause.thread:
-                there = await thread.outbox.gather("card", _heading(entry, cause))
-                run.stage(store.join(replace(run.origin, conversation=there)))
+                run.stage(store.join(origin))
+            # Whoever asks about the card is answered by the agent that put it there.
+            run.stage(chat.update_conversation(origin, agent_context.agent.name))
 
         data = _shown(run, cause.data) if not cause.is_chat else cause.data
         answer = await agent_run.answer(

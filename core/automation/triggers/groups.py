@@ -26,7 +26,7 @@ async def show(thread: Thread, name: str, firing: Firing, event: SourceEvent) ->
     run = thread.run
     row = await run.db.row(group_store.open_group(run))
     group = load(group_store.Group, row) if row else None
-    card = Card(event.title, firing.summary, (("Trigger", name),))
+    card = Card(event.title, firing.summary, (*firing.links, ("Trigger", name)))
     # With none of the same alerts, it is a new incident, whose predecessor's end was never reported.
     is_new = group is None or (firing.members and not any(group.knows({**firing.ended, **firing.members})))
     if group is None or is_new:

@@ -2,17 +2,20 @@
 
 import json
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime
 from typing import Any, Literal
 from urllib.parse import parse_qs
 
-from pydantic import AwareDatetime, BaseModel, Field, ValidationError
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
-from core.automation.triggers.events import Firing
+from core.automation.triggers.alert_links import AlertFields, links_of
+from core.automation.triggers.events import DATA_CHARACTERS, Firing
 from core.base.errors import WatchbillError
 from core.engine.tools.toolbox import is_named
 from core.engine.trigger_sources import SourceEvent
+from core.memory.timeline import stamp
 from core.workspaces.sections.triggers import Webhook
 
 _ALERTS_LISTED = 10
@@ -21,10 +24,15 @@ _GITHUB_PARTIES = ("user", "sender", "owner", "organization", "repo", "repositor
 
 
 class _Alert(BaseModel):
+    """Its other keys hold links: Prometheus's `generatorURL`, and Grafana's `dashboardURL` and more."""
+
+    model_config = ConfigDict(extra="allow")
+
     status: Literal["firing", "resolved"]
     labels: dict[str, str]
     annotations: dict[str, str | None] | None = None
     starts_at: AwareDatetime = Field(alias="startsAt")
+    ends_at: Any = Field(default=None, alias="endsAt")
     fingerprint: str = ""
 
     @property
@@ -97,7 +105,11 @@ def _from_alertmanager(trigger: str, payload: dict[str, Any]) -> Firing:
     if severity := common.get("severity"):
         lines.append(f"Severity: {severity}")
     # The group first, so that cutting a long one loses only its last alerts.
-    data = _compact({**{k: v for k, v in payload.items() if k != "alerts"}, "alerts": payload["alerts"]})
+    group = {key: value for key, value in payload.items() if key != "alerts"}
+    data = _compact({**group, "alerts": payload["alerts"]})
+    links = links_of([_fields(alert, common) for alert in shown])
+    if len(data) > DATA_CHARACTERS:
+        data = _compact({"links": links, **group, "alerts": payload["alerts"]})
     event = SourceEvent(
         _compact([notification.group_key, starts]),
         f"{names} ({', '.join(where)})" if where else names,
@@ -111,12 +123,37 @@ def _from_alertmanager(trigger: str, payload: dict[str, Any]) -> Firing:
         summary="\n".join(filter(None, lines)) if firing else "",
         members={alert.identity: alert.starts_at for alert in firing},
         ended={alert.identity: alert.starts_at for alert in ended},
+        links=links,
+        account="\n".join([*_accounts(firing, common), *_accounts(ended, common)]),
     )
+
+
+def _own_labels(alert: _Alert, common: Mapping[str, str]) -> str:
+    return " ".join(f"{name}={value}" for name, value in alert.labels.items() if name not in common)
+
+
+def _fields(alert: _Alert, common: Mapping[str, str]) -> AlertFields:
+    about = " ".join(_own_labels(alert, common).removeprefix("alertname=").split())
+    # Other labels that hold an address name what is watched, such as the `instance` of a probe.
+    labels = {name: value for name, value in alert.labels.items() if "runbook" in name or "dashboard" in name}
+    return AlertFields(about, {**labels, **(alert.annotations or {}), **(alert.model_extra or {})})
+
+
+def _accounts(alerts: Sequence[_Alert], common: Mapping[str, str]) -> Iterator[str]:
+    """Say of each alert when it began and ended, by its sender's clock."""
+    for alert in alerts[:_ALERTS_LISTED]:
+        times = f"{alert.status}, began {stamp(alert.starts_at)}"
+        if alert.status == "resolved":
+            with suppress(TypeError, ValueError, OverflowError):
+                times += f", ended {stamp(datetime.fromisoformat(alert.ends_at))}"
+        yield f"{times}: {_line(alert, common)}"
+    if len(alerts) > _ALERTS_LISTED:
+        yield f"… and {len(alerts) - _ALERTS_LISTED} more {alerts[0].status}"
 
 
 def _line(alert: _Alert, common: Mapping[str, str]) -> str:
     notes = alert.annotations or {}
-    own = " ".join(f"{name}={value}" for name, value in alert.labels.items() if name not in common)
+    own = _own_labels(alert, common)
     return " ".join(f"{notes.get('summary') or notes.get('description') or ''} {own}".split())
 
 

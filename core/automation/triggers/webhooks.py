@@ -14,6 +14,7 @@ from core.automation.triggers.polling import Secrets
 from core.base.db import Database
 from core.base.errors import UnavailableError, WatchbillError
 from core.chat import Chat
+from core.memory.timeline import store as timeline
 from core.runs import store as runs
 from core.workspaces import Workspace
 from core.workspaces.sections.triggers import Webhook
@@ -107,8 +108,9 @@ class Webhooks:
         )
         if load["count"] >= MAX_QUEUED * (2 if is_end else 1):
             return _answer(503, f"Not stored: {MAX_QUEUED:,} events wait. Send it again.", Retry_After="60")
-        if await self.db.rows(
-            runs.start(new_firing(workspace, entry, surface, firing, f"{over['count']} {event_id}"))
-        ):
+        run = new_firing(workspace, entry, surface, firing, f"{over['count']} {event_id}")
+        if await self.db.rows(runs.start(run)):
             return _answer(202, "Stored.")
+        if firing.event and firing.members:
+            await self.db.batch(timeline.add_repeat(run.key, f"Repeated, unchanged: {firing.event.title}"))
         return _answer(200, "Already stored.")

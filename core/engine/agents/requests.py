@@ -87,6 +87,7 @@ class TurnStarter:
         if not request.starts_thread:
             await run.checkpoint()
             past = await self.registry.memory.load_history(thread)
+        tokens_before = run.tokens
         opening = await compose_opening(
             self.registry,
             agent_context,
@@ -98,6 +99,9 @@ class TurnStarter:
             message_id=own["platform_id"],
             already_read=[file["id"] for file in own["attachments"] or ()],
         )
+        if run.tokens > tokens_before and past.bookmark:
+            # A model has read the thread for this request. That takes long enough for messages to be deleted.
+            past = await self.registry.memory.load_history(thread, past.bookmark)
         opening = replace(
             opening,
             remark=OVERHEARD if request.overheard else "",

@@ -79,8 +79,9 @@ def take_in_asides(origin: Origin, before_id: int | None = None) -> Sql:
 
 
 def take_in(origin: Origin, message_id: int) -> Sql:
+    """Give a message the next position. One at -1 was stored for the thread's timeline alone, and has none yet."""
     return sql(
-        f"UPDATE messages SET position = {LENGTH} WHERE id = %(id)s AND position IS NULL",
+        f"UPDATE messages SET position = {LENGTH} WHERE id = %(id)s AND coalesce(position, -1) < 0",
         **vars(origin),
         id=message_id,
     )

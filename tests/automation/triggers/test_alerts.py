@@ -1,5 +1,8 @@
 import asyncio
 
+import pytest
+
+from core.automation.triggers.alert_links import AlertFields, links_of
 from tests.adapters.discord.fixtures import discord  # noqa: F401
 from tests.automation.triggers.support import TOKEN, alert, fired, hook, notification, post, roots
 from tests.harness import GENERAL
@@ -97,3 +100,62 @@ async def test_alerts_and_messages_fire_on_discord(install, discord, model):  # 
     message = discord.say("The API is down", discord_world.GENERAL)
     await fired(install, 3)
     assert discord.texts(message) == ["Hello from the model."]
+
+
+async def test_the_agent_whose_card_waits_keeps_its_thread(bot, slack, model):
+    bot.agent("oncall", tools=["ops"])
+    bot.agent("developer", keywords=["exception"])
+    down = {"message": "is down", "channel": f"slack:{GENERAL}", "agent": "oncall", "prompt": "Go."}
+    bot.workspace(triggers={"down": down})
+    model.script(RESTART)
+    await bot.start()
+    thread = await slack.say("checkout is down")
+    await bot.card(thread, "Approve")
+    await bot.ask("which exception was it?", thread_ts=thread, user="U0BOB")
+    assert {request.system.split(".")[0] for request in model.requests} == {"You are oncall"}
+
+
+async def test_the_card_and_the_agent_get_the_links_of_a_large_group(bot, slack, model):
+    set_up(bot)
+    process = await bot.start()
+    alerts = [
+        alert(f"pod-{n}") | {"generatorURL": f"http://prometheus:9090/graph?g0.expr=up{n}"}
+        for n in range(200)
+    ]
+    alerts[100]["annotations"] = {"runbook_url": "https://wiki.example.com/runbooks/errors"}
+    alerts[100]["dashboardURL"] = f"https://grafana.example.com/d/shop?key={TOKEN}"
+    await post(process, "alerts", notification(*alerts))
+    await fired(bot, 1)
+    [root] = roots(slack)
+    for text in (root.text, model.requests[0].last_user_text):
+        assert "https://wiki.example.com/runbooks/errors" in text and "grafana.example.com/d/shop" in text
+        assert "g0.expr=up0" in text and TOKEN not in text
+    assert "Source (pod=pod-0)" in root.text and "194 more links" in root.text
+
+
+@pytest.mark.parametrize(
+    ("fields", "links"),
+    [
+        (
+            {"runbook": " https://w.example/a b|<!here> "},
+            [("Runbook", "https://w.example/a%20b%7C%3C%21here%3E")],
+        ),
+        ({"runbook": "See <https://w.example/r|this>, then call."}, [("Runbook", "https://w.example/r")]),
+        (
+            {"dashboardURL": "http://[::1]:3000/d?v=%22", "panelURL": ""},
+            [("Dashboard", "http://[::1]:3000/d?v=%22")],
+        ),
+        ({"<!channel>": "HTTPS://logs.example"}, [("Link", "HTTPS://logs.example")]),
+        ({"runbook_url": "javascript:alert(1)", "generatorURL": "/graph", "values": {"A": 1}}, []),
+        (
+            {"runbook_url": "https://wiki.example@other.example/", "summary": "https://shop.example is down"},
+            [],
+        ),
+        (
+            {"generatorURL": f"http://p/{'x' * 1000}"},
+            [("Not shown", "1 more link, which the agent can give")],
+        ),
+    ],
+)
+def test_only_whole_web_addresses_are_links(fields, links):
+    assert list(links_of([AlertFields("", fields)])) == links

@@ -1,0 +1,26 @@
+"""Notes each tool call for its thread's timeline, with the start of what it returned."""
+
+import json
+
+from core.base.text import excerpt
+from core.engine.tools import Call, Outcome
+from core.memory import working
+from core.memory.timeline import store
+from core.memory.timeline.entries import READ_THREAD
+
+CALL_CHARACTERS = 300
+"""Of its arguments, and of its result."""
+
+
+async def note_call(call: Call, outcome: Outcome) -> Outcome:
+    tool, run = call.tool, call.thread.run
+    # What is read from memory or from another channel has an audience of its own, which a copy would lose.
+    is_bookkeeping = tool.name == READ_THREAD or tool.group == working.GROUP
+    has_own_audience = bool(outcome.sources) or tool.trust is None or tool.group == "artifacts"
+    arguments = call.thread.redactor.redact(json.dumps(call.arguments, ensure_ascii=False)[:10_000])
+    ending = "failed" if outcome.is_error else "succeeded"
+    text = f"{call.agent.name} called {tool.name} {excerpt(arguments, CALL_CHARACTERS)}, which {ending}"
+    if outcome.text and not has_own_audience:
+        text += f": {excerpt(' '.join(outcome.text[:10_000].split()), CALL_CHARACTERS)}"
+    run.stage(store.add_event(run.id, "call", "" if is_bookkeeping else text))
+    return outcome
