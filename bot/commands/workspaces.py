@@ -2,24 +2,32 @@
 
 import click
 
-_TEAM_STEPS = (
-    "List the workspace's channels in workspace.yaml.",
-    "Edit the agents and workflows, and delete those that you do not need.",
-)
+_CHANNELS = "List the workspace's channels in workspace.yaml."
 _DESK_STEPS = (
     "In workspace.yaml, name the help channels under `listen`, and who takes over under `escalate_to`.",
     "Put your documents in its knowledge folder, or name a repository or a site under `knowledge`.",
 )
+_FIRST_STEPS = {
+    "team": (_CHANNELS, "Edit the agents and workflows, and delete those that you do not need."),
+    "oncall": (
+        "In workspace.yaml, name the incident channel, and follow the comments to connect your alerts and systems.",
+        "Put your runbooks in its knowledge folder.",
+    ),
+    "data": (_CHANNELS, "Run `watchbill doctor`, which says whether the sandbox works on this machine."),
+    "helpdesk": _DESK_STEPS,
+    "community": _DESK_STEPS,
+}
 
 
 @click.command()
 @click.argument("name")
 @click.option(
     "--template",
-    type=click.Choice(["team", "helpdesk", "community", "demo"], case_sensitive=False),
+    type=click.Choice([*_FIRST_STEPS, "demo"], case_sensitive=False),
     default="team",
     show_default=True,
-    help="team has four agents and three workflows. helpdesk answers from your documents. "
+    help="team has four agents and three workflows. oncall takes an alert to its post-mortem. "
+    "data makes charts of spreadsheets. helpdesk answers from your documents. "
     "community is a support forum for a big public server. demo has an imaginary shop to practise on.",
 )
 def init(name: str, template: str) -> None:
@@ -39,7 +47,7 @@ def init(name: str, template: str) -> None:
     if template == "demo":
         click.echo(f"\nNext: run `watchbill chat -w {folder.name}`.")
         return
-    first, second = _TEAM_STEPS if template == "team" else _DESK_STEPS
+    first, second = _FIRST_STEPS[template]
     click.echo(f"\nNext:\n  1. {first}\n  2. {second}")
     click.echo("  3. Run `watchbill check`. A running Watchbill picks up edits by itself.")
     if template == "community" and folder.name.lower() != "default":

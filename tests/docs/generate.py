@@ -18,7 +18,7 @@ from core.content.skills.selection import LOAD_SKILL
 from core.delegation import background
 from core.delegation.plans.todos import UPDATE_TODOS
 from core.delegation.plans.tracking import UPDATE_PLAN
-from core.engine.tools.toolbox import LOAD_TOOLS
+from core.engine.tools.toolbox import FIND_TOOLS, LOAD_TOOLS
 from core.ops.telemetry.metrics import Metrics
 from core.workspaces import Agent, Workspaces, bundled_root
 from core.workspaces.sections.teams import Teams
@@ -66,6 +66,7 @@ NETWORK = {
 IMPLICIT_TOOLS = {
     LOAD_SKILL: "Where the workspace has [skills](automation/skills.md).",
     LOAD_TOOLS: "When it has a deferred group, such as an MCP server's.",
+    FIND_TOOLS: "In place of that, when its [catalogue is large](tools/mcp.md#hundreds-of-tools).",
     background.TOOL: "When one of its tools may be a [background task](automation/delegation.md#background-tasks).",
     UPDATE_PLAN: "With `planning: true`, or in a thread that has a [plan](automation/plans.md#plans).",
     UPDATE_TODOS: "As a sub-agent with tools.",

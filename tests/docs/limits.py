@@ -95,6 +95,18 @@ LIMITS = {
             "Arguments that are checked for danger",
             "{safety.danger.findings.MOST_CHARACTERS} characters, {safety.danger.findings.MOST_SHELL_CHARACTERS} of shell, or {safety.danger.findings.MOST_CPU_SECONDS:seconds} to read. Past that, the call asks",
         ),
+        (
+            "Tools in a request",
+            "{engine.tools.toolbox.MAX_SHOWN}. Of more than {engine.tools.toolbox._ALL_FIT}, at most {engine.tools.toolbox._SHOWN_AT_FIRST} are shown before a search",
+        ),
+        (
+            "`find_tools`",
+            "For more than {engine.tools.toolbox.MAX_LOADED_BY_GROUP} deferred tools. {memory.recall.tool_search.MAX_HITS} hits for a query of {memory.recall.tool_search._QUERY_CHARACTERS} characters. It waits {memory.recall.tool_search.EMBEDDING_SECONDS:seconds} for embeddings, and then goes by words",
+        ),
+        (
+            "Results that a turn keeps in its prompt",
+            "{engine.agents.limits.RESULT_CHARACTERS} characters besides the last step's, and more in proportion as `limits.tokens` is raised",
+        ),
         ("Reads side by side", "{engine.tools.calls.MAX_PARALLEL}"),
         ("Repeats that end a turn", "The same call five times in a row, or three times with the same result"),
         (

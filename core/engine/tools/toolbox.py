@@ -17,7 +17,7 @@ MAX_SHOWN = 128
 """The most tools in one request. OpenAI refuses more, and no provider that we know takes fewer."""
 MAX_LOADED_BY_GROUP = 50
 """An agent with more deferred tools than this searches for them, one by one."""
-_ALL_FIT = 120
+_ALL_FIT = 116
 """So many tools can all be shown, beside the few that an agent has without naming them."""
 _SHOWN_AT_FIRST = 100
 """Of more tools than fit. The other places are for those that the agent finds."""
