@@ -1,5 +1,7 @@
 """Opens the workspaces that the settings describe."""
 
+from functools import cache
+
 from adapters.platforms import PLATFORMS
 from bot.settings import Settings
 from core.base.errors import WatchbillError
@@ -11,12 +13,15 @@ _PLATFORM_VARIABLES = tuple(f"{platform.name.upper()}_*" for platform in PLATFOR
 
 def open_workspaces(settings: Settings, *, with_plugins: bool = False) -> Workspaces:
     """Load the workspaces, with the policy applied. This blocks."""
-    loader = None
+    loader, commands = None, None
     if with_plugins:
-        from bot.wiring import offline_registry, plugins
+        from bot.wiring import built_in_commands, offline_registry, plugins
 
         loader = plugins.loader(settings, offline_registry)
-    workspaces = Workspaces(settings.workspaces, settings.policy, ID_PATTERNS, loader, _PLATFORM_VARIABLES)
+        commands = cache(lambda: built_in_commands(settings).names)
+    workspaces = Workspaces(
+        settings.workspaces, settings.policy, ID_PATTERNS, loader, _PLATFORM_VARIABLES, commands
+    )
     workspaces.load()
     return workspaces
 

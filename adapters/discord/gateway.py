@@ -8,7 +8,7 @@ import asyncio
 import json
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Callable
 
 import aiohttp
 import discord
@@ -25,7 +25,6 @@ from core.base.concurrency import Background, cancel, wait_for
 from core.base.errors import WatchbillError
 from core.base.http import Connector
 from core.chat import Inbox
-from core.chat.commands import Command
 
 log = logging.getLogger(__name__)
 
@@ -37,14 +36,15 @@ _LATE_SECONDS = 3
 _RESUMES_TRIED = 3
 _STABLE_SECONDS = 60
 _MAX_PAUSE_SECONDS = 300
+_LISTING_SECONDS = 2
 
 
 class DiscordGateway:
-    def __init__(self, surface: DiscordSurface, inbox: Inbox, table: Iterable[Command]) -> None:
+    def __init__(self, surface: DiscordSurface, inbox: Inbox, listing: Callable[[], list[Json]]) -> None:
         self.routes: list[RouteDef] = []
         self._api = surface.api
         self._directory = surface.directory
-        self._table = table
+        self._listing = listing
         self._background = Background()
         self._listeners = Listeners(surface, inbox, self._background)
         self.catch_up = self._listeners.catch_up
@@ -75,9 +75,14 @@ class DiscordGateway:
         return "the Discord socket does not answer" if late else None
 
     async def _list_commands(self) -> None:
+        """Keep Discord's list as the workspaces' files have it. Discord is asked only after a change."""
+        listed = None
         while True:
             try:
-                return await commands.sync(self._api, self._table)
+                if (wanted := self._listing()) != listed:
+                    await commands.sync(self._api, wanted)
+                    listed = wanted
+                await asyncio.sleep(_LISTING_SECONDS)
             except WatchbillError as error:
                 log.warning("Discord's list of commands is not up to date yet. %s", error)
                 await asyncio.sleep(_MAX_PAUSE_SECONDS)

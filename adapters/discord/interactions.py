@@ -3,7 +3,7 @@
 import logging
 
 from adapters.deadline import TRY_AGAIN, in_time
-from adapters.discord import ask_agent, forms, keys, payloads, private_replies
+from adapters.discord import ask_agent, commands, forms, keys, payloads, private_replies
 from adapters.discord.api import ALREADY_ANSWERED, Json, RefusedError
 from adapters.discord.messages import root_of
 from adapters.discord.surface import DiscordSurface
@@ -55,10 +55,12 @@ class Interactions:
         channel = await self._directory.channel(place)
         if channel is None or not await self._directory.admits(user, place):
             raise RefusalError(_NOT_SERVED)
-        data, values = event["data"], {}
-        typed = " ".join(str(option["value"]) for option in data.get("options", ()))
+        data = event["data"]
+        typed, values = commands.typed_in(data)
         if event["type"] == _AUTOCOMPLETE:
-            return await self._choices(channel, data["name"], typed)
+            focused = (o["name"] for o in data.get("options", ()) if o.get("focused") and o["name"] in values)
+            option = next(focused, None)
+            return await self._choices(channel, data["name"], values[option] if option else typed, option)
         if "target_id" in data:
             return {"type": _MODAL, "data": await self._asking.modal(event, place, channel)}
         if data.get("custom_id", "").startswith(ask_agent.PREFIX):
@@ -98,8 +100,9 @@ class Interactions:
         )
         return {"type": _THINKING, "data": {"flags": payloads.EPHEMERAL}} if deferred else {"type": _NOTED}
 
-    async def _choices(self, channel: Channel, command: str, typed: str) -> Json:
-        words = [word for word in await self._inbox.suggest(channel, command, typed) if 0 < len(word) <= 100]
+    async def _choices(self, channel: Channel, command: str, typed: str, option: str | None) -> Json:
+        suggested = await self._inbox.suggest(channel, command, typed, option)
+        words = [word for word in suggested if 0 < len(word) <= 100]
         return {"type": _CHOICES, "data": {"choices": [{"name": word, "value": word} for word in words[:25]]}}
 
     async def _form(self, page: forms.FormPage) -> Form:

@@ -1,6 +1,7 @@
 """Discord as a platform: how its adapter is built and examined."""
 
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import TYPE_CHECKING
 
 from adapters.discord import keys
@@ -23,9 +24,11 @@ async def connect(
     surface = await _surface(settings, host, stack)
     if not host.inbox:
         return PlatformConnection(surface, surface.api.log_in, None)
+    from adapters.discord.commands import listing
     from adapters.discord.gateway import DiscordGateway
 
-    return PlatformConnection(surface, surface.api.log_in, DiscordGateway(surface, host.inbox, host.commands))
+    gateway = DiscordGateway(surface, host.inbox, partial(listing, host.commands, host.chat.workspaces))
+    return PlatformConnection(surface, surface.api.log_in, gateway)
 
 
 async def examine(settings: DiscordSettings, host: AdapterHost) -> list[Finding]:

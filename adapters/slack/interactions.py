@@ -13,6 +13,8 @@ from adapters.deadline import TRY_AGAIN, in_time
 from adapters.slack import blocks, keys
 from adapters.slack.api import Api, Json
 from adapters.slack.directory import Directory
+from adapters.slack.manifest import MAIN_COMMAND
+from adapters.slack.message_text import plain
 from adapters.slack.surface import HOME, SlackSurface
 from core.base.concurrency import Background
 from core.base.errors import WatchbillError
@@ -50,9 +52,11 @@ class Interactions:
     async def _on_slash(self, ack: AsyncAck, command: Json) -> None:
         where = keys.conversation(command["channel_id"], None)
         asker = _Asker(command["user_id"], where, command.get("response_url"), typed=True)
-        await ack(
-            "" if await self._command(command["trigger_id"], asker, command.get("text", "")) else TRY_AGAIN
-        )
+        # The app's main command may have any name, and its text begins with the command that is meant.
+        name, line = command["command"].removeprefix("/"), plain(command.get("text", ""))
+        if name != MAIN_COMMAND and self._inbox.is_workflow_command(name):
+            line = f"{name} {line}"
+        await ack("" if await self._command(command["trigger_id"], asker, line) else TRY_AGAIN)
 
     async def _on_press(self, ack: AsyncAck, body: Json, action: Json) -> None:
         """Store a press, and then acknowledge it.

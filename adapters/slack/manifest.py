@@ -1,9 +1,13 @@
 """The Slack app's manifest."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from adapters import ask_agent
+from core.base.text import clip
+
+if TYPE_CHECKING:
+    from core.chat.commands import Command
 
 SCOPES = {
     "app_mentions:read": "Hear a mention, also the one that invites the bot",
@@ -45,10 +49,24 @@ EVENTS = (
 AGENT_ONLY = ("assistant:write", "agent_session_stopped")
 """The scope and the event that a plain app cannot have."""
 SHORTCUT = "ask_about_message"
+MAIN_COMMAND = "watchbill"
+MAX_SLASH_COMMANDS = 50
+_SLACKS_OWN = (
+    "active", "apps", "archive", "away", "call", "collapse", "dm", "dnd", "expand", "feed", "feedback", "huddle",
+    "invite", "join", "kick", "leave", "me", "msg", "mute", "open", "people", "prefs", "remind", "remove",
+    "rename", "search", "shortcuts", "shrug", "status", "topic", "who",
+)  # fmt: skip
+"""An app cannot have a command of these names."""
 
 
 def manifest(
-    name: str, slash_command: str, commands: Iterable[str], url: str | None, *, plain: bool = False
+    name: str,
+    slash_command: str,
+    commands: Iterable[str],
+    url: str | None,
+    *,
+    plain: bool = False,
+    of_workflows: Mapping[str, Sequence["Command"]] | None = None,
 ) -> dict[str, Any]:
     """Build it for Socket Mode, unless Watchbill's public `url` is given. A `plain` app has no agent view."""
     scopes = [scope for scope in SCOPES if not (plain and scope in AGENT_ONLY)]
@@ -62,6 +80,11 @@ def manifest(
         "usage_hint": " | ".join(commands),
         "should_escape": False,
     }
+    slashes = [slash] + [
+        _workflow_command(definitions)
+        for word, definitions in (of_workflows or {}).items()
+        if word not in (*_SLACKS_OWN, MAIN_COMMAND, slash_command.removeprefix("/"))
+    ]
     return {
         "display_information": {"name": name, "description": "AI agents for the whole team"},
         "features": {
@@ -80,7 +103,9 @@ def manifest(
                     "description": "Ask about this message",
                 }
             ],
-            "slash_commands": [slash | ({"url": events_url} if events_url else {})],
+            "slash_commands": [
+                each | ({"url": events_url} if events_url else {}) for each in slashes[:MAX_SLASH_COMMANDS]
+            ],
         },
         "oauth_config": {"scopes": {"bot": scopes}},
         "settings": {
@@ -90,3 +115,14 @@ def manifest(
             "token_rotation_enabled": False,
         },
     }
+
+
+def _workflow_command(definitions: Sequence["Command"]) -> dict[str, Any]:
+    """Slack has one list for all channels, so it shows only what every workspace's definition says."""
+    first = definitions[0]
+    summary = (
+        first.summary if all(each.summary == first.summary for each in definitions) else "Run a workflow"
+    )
+    has_hint = first.usage and all(each.usage == first.usage for each in definitions)
+    hint = {"usage_hint": clip(first.usage, 1000)} if has_hint else {}
+    return {"command": f"/{first.name}", "description": clip(summary, 100), **hint, "should_escape": False}

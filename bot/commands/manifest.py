@@ -16,6 +16,11 @@ def manifest(platform: str, name: str, command: str, url: str | None, plain: boo
     from adapters.slack.manifest import manifest as slack_manifest
     from bot.settings import load_settings
     from bot.wiring import built_in_commands
+    from bot.workspaces import open_workspaces
 
-    commands = [known.name for known in built_in_commands(load_settings())]
-    click.echo(json.dumps(slack_manifest(name, command, commands, url, plain=plain), indent=2))
+    settings = load_settings()
+    table = built_in_commands(settings)
+    of_workflows = table.for_menu(open_workspaces(settings).on_platform("slack"))
+    names = [known.name for known in table]
+    made = slack_manifest(name, command, names, url, plain=plain, of_workflows=of_workflows)
+    click.echo(json.dumps(made, indent=2))

@@ -4,7 +4,7 @@ When a method returns, the event is safe to acknowledge. When it raises `Unavail
 """
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Protocol
@@ -35,7 +35,9 @@ class CommandLookup(Protocol):
 
     async def prepare(self, call: CommandCall, workspace: Workspace) -> CommandCall: ...
 
-    def suggest(self, workspace: Workspace, name: str, typed: str) -> list[str]: ...
+    def suggest(self, workspace: Workspace, name: str, typed: str, option: str | None) -> list[str]: ...
+
+    def for_menu(self, workspaces: Iterable[Workspace]) -> Mapping[str, object]: ...
 
 
 class MessageListener(Protocol):
@@ -186,6 +188,8 @@ class Inbox:
         Commands have no lane: they must not queue behind the turn that they are about.
         """
         channel, call = call.channel, replace(call, line=self._redactor.redact(call.line))
+        if not call.pressed:
+            call = replace(call, values={name: self._redactor.redact(v) for name, v in call.values.items()})
         workspace = await self._claims.workspace_of(channel)
         origin = Origin(workspace.name, channel.key, channel.surface, call.conversation, call.sender)
         run = NewRun(_key_of(call), COMMAND, origin, await self._commands.prepare(call, workspace))
@@ -256,9 +260,15 @@ class Inbox:
             change_store.feedback(channel.key, message_id, person_key, up=up, removed=removed)
         )
 
-    async def suggest(self, channel: Channel, command: str, typed: str) -> list[str]:
-        """Suggest whole argument strings that complete `typed`."""
-        return self._commands.suggest(await self._claims.workspace_of(channel), command, typed)
+    async def suggest(
+        self, channel: Channel, command: str, typed: str, option: str | None = None
+    ) -> list[str]:
+        """Suggest whole argument strings that complete `typed`, or the values of one option."""
+        return self._commands.suggest(await self._claims.workspace_of(channel), command, typed, option)
+
+    def is_workflow_command(self, name: str) -> bool:
+        """Whether any workspace has a workflow with this command."""
+        return name.lower() in self._commands.for_menu(self._workspaces)
 
     async def note_channel(self, *channels: Channel) -> None:
         for channel in channels:

@@ -125,7 +125,7 @@ class CommandCall:
     sender: str
     line: str
     values: Mapping[str, str] = field(default_factory=dict)
-    """A form's answers."""
+    """A form's answers, or what was typed into a command's own fields."""
     private: bool = True
     """Whether only the sender sees the answer."""
     reply_route: str | None = None

@@ -15,6 +15,9 @@ from core.plugins.interface import PluginError
 from core.plugins.loading import LoadedPlugin, docstring
 from core.plugins.workspace_plugins import plugins_of
 from core.safety.approvals import store as approvals
+from core.safety.approvals.admission import admit_start, judge_start
+from core.safety.approvals.approval import ApprovalRequest
+from core.safety.approvals.verdict import CallFacts
 from core.safety.audit import Audit
 from core.workspaces import Problem, Workspace
 
@@ -60,6 +63,22 @@ class PluginCommands:
             raise RefusalError(f"The plugins' commands here are: {', '.join(commands) or 'none'}.")
         return await command.handler(replace(invocation, arguments=arguments))
 
+    async def _obey_rules(self, plugin: LoadedPlugin, name: str, invocation: Invocation) -> None:
+        thread, person, run = invocation.thread, invocation.person, invocation.thread.run
+        subject = CallFacts(f"command:{name}", plugin.name, "read", {"arguments": invocation.arguments})
+
+        async def request() -> ApprovalRequest:
+            run.record("asked about", plugin.code.digest)
+            return ApprovalRequest(subject, f"the plugin {plugin.name}", person.name)
+
+        try:
+            if run.journal.get("asked about", plugin.code.digest) != plugin.code.digest:
+                raise RefusalError("Its plugin was changed while it waited. Write it again.")
+            await admit_start(thread, person, await judge_start(thread, person, subject), request)
+        except RefusalError as refusal:
+            self.audit.note(run, "plugin.refused", f"{name} {invocation.arguments}: {refusal}", success=False)
+            raise RefusalError(f"`/{name}` was not run. {refusal}") from None
+
     async def _run(
         self, plugin: LoadedPlugin, name: str, declared: DeclaredCommand, invocation: Invocation
     ) -> str:
@@ -68,10 +87,11 @@ class PluginCommands:
             return f"`/{name}` was interrupted. {_UNKNOWN}"
         if declared.admin:
             await invocation.require_admin(f"use `/{name}`")
+        if not declared.read_only and (await approvals.standing(thread)).paused:
+            raise RefusalError("Writes are paused.")
+        await self._obey_rules(plugin, name, invocation)
         context = await self.contexts.of_thread(plugin, thread, invocation.person)
         if not declared.read_only:
-            if (await approvals.standing(thread)).paused:
-                raise RefusalError("Writes are paused.")
             run.record("intent", name)
             self.audit.note(run, "plugin.command", f"{name} {invocation.arguments}".strip())
         await run.checkpoint()

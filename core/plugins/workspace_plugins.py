@@ -46,6 +46,10 @@ class WorkspacePlugins(PluginAdditions):
         return frozenset(name.lower() for kind, name in claims if kind in ("tool", "tool group"))
 
     @property
+    def commands(self) -> Mapping[str, str]:
+        return {name: plugin.name for plugin in self.loaded.values() for name in plugin.code.commands}
+
+    @property
     def memory_plugin(self) -> LoadedPlugin | None:
         return next((p for p in self.loaded.values() if p.code.declared.memory is not None), None)
 

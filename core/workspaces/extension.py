@@ -23,6 +23,11 @@ class PluginAdditions:
     digests: Mapping[str, str] = field(default_factory=dict)
     problems: Sequence[Problem] = ()
 
+    @property
+    def commands(self) -> Mapping[str, str]:
+        """Each command that they add, and the name of its plugin."""
+        return {}
+
 
 @dataclass(frozen=True)
 class Definition:

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from pathlib import Path
 from types import MappingProxyType
 
+from core.workspaces.command_clashes import BuiltInCommands
 from core.workspaces.config import WorkspaceConfig
 from core.workspaces.extension import Extender
 from core.workspaces.problems import Problem
@@ -29,13 +30,16 @@ class Workspaces:
         platforms: Mapping[str, str] | None = None,
         extend: Extender | None = None,
         secret_variables: tuple[str, ...] = (),
+        built_in_commands: BuiltInCommands | None = None,
     ) -> None:
         """`platforms` gives each platform's name and a regex for its ids. Without it, any address passes.
 
         `secret_variables` are globs on the platforms' own variables, which a policy must name exactly.
         """
         self.root = root
-        self._sources = SnapshotSources(root, policy_file, platforms, extend, secret_variables)
+        self._sources = SnapshotSources(
+            root, policy_file, platforms, extend, secret_variables, built_in_commands
+        )
         default = Workspace(DEFAULT, root / DEFAULT, WorkspaceConfig(), AgentRegistry())
         self._now = Snapshot(workspaces={DEFAULT: default})
 
@@ -53,6 +57,11 @@ class Workspaces:
     def claims(self) -> Mapping[str, str]:
         """Each claimed channel, as PLATFORM:ID or PLATFORM:#name, and the name of its workspace."""
         return MappingProxyType(self._now.claims)
+
+    def on_platform(self, platform: str) -> list[Workspace]:
+        """The default workspace, and those that claim a channel there."""
+        claimants = {name for claim, name in self.claims.items() if claim.startswith(f"{platform}:")}
+        return [workspace for workspace in self if workspace.name in {DEFAULT, *claimants}]
 
     @property
     def problems(self) -> list[Problem]:

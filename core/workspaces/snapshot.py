@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from core.workspaces.addresses import read_config
+from core.workspaces.command_clashes import BuiltInCommands, command_clashes
 from core.workspaces.config import Agent, WorkspaceConfig
 from core.workspaces.enforcement import Enforcer
 from core.workspaces.extension import Definition, Extender, PluginAdditions
@@ -37,6 +38,7 @@ class SnapshotSources:
     platforms: Mapping[str, str] | None
     extend: Extender | None
     secret_variables: tuple[str, ...] = ()
+    built_in_commands: BuiltInCommands | None = None
 
 
 @dataclass
@@ -248,6 +250,7 @@ class _Builder:
             config_file=document,
             file_digests=digests,
         )
+        self.now.problems.extend(command_clashes(self.now.workspaces[name], self.sources.built_in_commands))
 
     def plugins(self, name: str, definition: Definition) -> PluginAdditions:
         earlier, extend = self.before.workspaces.get(name), self.sources.extend

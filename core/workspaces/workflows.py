@@ -1,7 +1,8 @@
 """A workflow's file: its steps, what each waits for, and the `${...}` that carry values between them."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+import unicodedata
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -14,16 +15,21 @@ from core.workspaces.fields import Duration, Glob, Name, Section, Text
 from core.workspaces.files import MAX_PROBLEMS, ConfigFile, read_file
 from core.workspaces.problems import BrokenFile, Problem, quote, suggest
 from core.workspaces.values import Place
+from core.workspaces.workflow_inputs import Input, Value
 
 MAX_STEPS = 50
 MAX_INPUTS = 20
+LOCK_CHARACTERS = 100
 
 _REFERENCE = re.compile(r"\$\$\{|\$\{([^{}]*)(\}?)")
 _ACTIONS = ("prompt", "tool", "approval")
 
 
-def fill(template: Any, value_of: Callable[[str], str]) -> Any:
-    """Replace each reference in a text, or in the texts of nested data. What is inserted is not read again."""
+def fill(template: Any, value_of: Callable[[str], str], typed: Mapping[str, Value] | None = None) -> Any:
+    """Replace each reference in a text, or in the texts of nested data. What is inserted is not read again.
+
+    A text that is nothing but a reference to one of `typed` becomes that value, of whatever type.
+    """
 
     def inserted(match: re.Match[str]) -> str:
         if match[1] is None:
@@ -31,13 +37,25 @@ def fill(template: Any, value_of: Callable[[str], str]) -> Any:
         return value_of(match[1].strip().lower() if match[2] else match[0])
 
     if isinstance(template, dict):
-        return {key: fill(item, value_of) for key, item in template.items()}
+        return {key: fill(item, value_of, typed) for key, item in template.items()}
     if isinstance(template, list):
-        return [fill(item, value_of) for item in template]
-    return _REFERENCE.sub(inserted, template) if isinstance(template, str) else template
+        return [fill(item, value_of, typed) for item in template]
+    if not isinstance(template, str):
+        return template
+    whole = _REFERENCE.fullmatch(template)
+    if typed and whole and whole[2] and (name := whole[1].strip().lower()) in typed:
+        return typed[name]
+    return _REFERENCE.sub(inserted, template)
 
 
-def _references(template: Any) -> list[str]:
+def lock_name(text: str) -> str:
+    """A lock's name as one short word, so that `/lock` can name it however a run's inputs were typed."""
+    return "-".join(unicodedata.normalize("NFKC", text).replace("`", " ").casefold().split())[
+        :LOCK_CHARACTERS
+    ]
+
+
+def references(template: Any) -> list[str]:
     names: list[str] = []
 
     def note(name: str) -> str:
@@ -46,15 +64,6 @@ def _references(template: Any) -> list[str]:
 
     fill(template, note)
     return names
-
-
-class Input(Section):
-    """A value that is typed when the workflow is started."""
-
-    description: str = ""
-    """What to type."""
-    default: str | None = None
-    """Without one, the input is required."""
 
 
 def _inputs(given: object) -> object:
@@ -68,6 +77,14 @@ def _model(name: str) -> str:
         return ModelOptions(model=name).model
     except ValidationError as error:
         raise error.errors()[0]["ctx"]["error"] from None
+
+
+def _command(text: str) -> str:
+    if not re.fullmatch(r"[a-z][a-z0-9_-]{0,30}", name := text.removeprefix("/").lower()):
+        raise ValueError(
+            f"{quote(text)} cannot be a command: use up to 31 ASCII letters, digits, - and _, a letter first"
+        )
+    return name
 
 
 _Inputs = Annotated[
@@ -122,7 +139,7 @@ class Step(Section):
     @cached_property
     def references(self) -> dict[str, list[str]]:
         """The names in `${...}`, by the key that they stand under."""
-        return {key: _references(getattr(self, key)) for key in ("prompt", "arguments", "approval")}
+        return {key: references(getattr(self, key)) for key in ("prompt", "arguments", "approval")}
 
 
 class Workflow(Section):
@@ -132,6 +149,10 @@ class Workflow(Section):
     """What people call the workflow. Case is ignored."""
     description: str = ""
     """One sentence on what it does."""
+    command: Annotated[str, AfterValidator(_command)] | None = None
+    """A command that starts it: `deploy` makes `/deploy`."""
+    lock: Text | None = None
+    """Runs with the same lock go one at a time. It may insert inputs, like deploy-${env}."""
     budget: int | None = Field(default=None, ge=1, le=10**12)
     """The most tokens that its steps may use together. Left out, the workspace's limit for a turn applies."""
     concurrency: int = Field(default=4, ge=1, le=MAX_STEPS)
@@ -154,10 +175,18 @@ class Workflow(Section):
             for step in self.steps
         }
 
+    def steps_after(self, step_id: str) -> list[Step]:
+        """The steps that wait for this one, directly or through others."""
+        after = {step_id}
+        for name in TopologicalSorter(self.needs).static_order():
+            if not after.isdisjoint(self.needs[name]):
+                after.add(name)
+        return [step for step in self.steps if step.id in after and step.id != step_id]
+
 
 def read_workflow(path: Path) -> ConfigFile[Workflow]:
     document = read_file(path, Workflow)
-    if problems := list(_unknown_names(document)) or list(_cycle(document)):
+    if problems := [*_input_faults(document), *_unknown_names(document)] or list(_cycle(document)):
         raise BrokenFile(*problems[:MAX_PROBLEMS])
     return document
 
@@ -174,6 +203,17 @@ def written_arguments(document: ConfigFile[Workflow]) -> dict[str, Any]:
 
     steps = enumerate(document.value.steps)
     return {step.id: written(step.arguments, ("steps", index, "arguments")) for index, step in steps}
+
+
+def _input_faults(document: ConfigFile[Workflow]) -> Iterator[Problem]:
+    inputs = document.value.inputs
+    for name, wanted in inputs.items():
+        for key, cause, cure in wanted.faults():
+            yield document.problem(("inputs", name, key), f"the input {name!r} {cause}", cure)
+    for name in dict.fromkeys(references(document.value.lock)):
+        if name not in inputs:
+            cure = suggest(name, inputs) if inputs else "Add it under inputs."
+            yield document.problem(("lock",), f"the lock inserts {quote(name)}, which is no input", cure)
 
 
 def _unknown_names(document: ConfigFile[Workflow]) -> Iterator[Problem]:

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from aiohttp import web
 
 from tests.harness import until
+from tests.standins import discord_rules as rules
 from tests.standins.discord_rest import LOADING, MESSAGE, MESSAGES, OPERATIONS
 from tests.standins.discord_socket import Sockets
 from tests.standins.discord_world import ALICE, APP, BOT, GENERAL, SERVER, Refusal, World, now
@@ -251,12 +252,17 @@ class DiscordStandIn(World):
         await until(lambda: interaction.response, 5, lambda: "The application did not respond.")
         return interaction
 
-    async def slash(self, line, channel=GENERAL, user=ALICE, typing=False):
-        """Only a command that the bot has listed can be chosen. `typing` asks for suggestions instead."""
+    async def slash(self, line, channel=GENERAL, user=ALICE, typing=False, **options):
+        """Only a command that the bot has listed can be chosen. `typing` asks for suggestions instead.
+
+        `options` fill in a command's own fields, as far as Discord's client would let them.
+        """
         name, _, typed = line.partition(" ")
         [command] = await until(lambda: [c for c in self.commands if c["name"] == name], 10)
         data = {"id": command["id"], "name": name, "type": 1}
-        if typed or typing:
+        if options:
+            data["options"] = rules.filled_in(command, options, typing)
+        elif typed or typing:
             [option] = command["options"]
             assert option["autocomplete"] or not typing
             data["options"] = [{"name": option["name"], "type": 3, "value": typed, "focused": typing}]

@@ -69,6 +69,10 @@ def check_modal(modal):
         require(len(label["component"].get("options", ())) <= 25, "options")
 
 
+_COUNTED = ("name", "description", "value")
+_OPTION_TYPES = {3: (str,), 4: (int,), 5: (bool,), 10: (int, float)}
+
+
 def check_commands(commands):
     on_messages = [command for command in commands if command.get("type") == 3]
     commands = [command for command in commands if command not in on_messages]
@@ -79,6 +83,33 @@ def check_commands(commands):
     for item in [*commands, *(option for command in commands for option in command.get("options", ()))]:
         require(re.fullmatch(r"[-_a-z0-9]{1,32}", item["name"]), "name")
         sized(item["description"], 100, "description")
+    for command in commands:
+        options = command.get("options", ())
+        required = [bool(option.get("required")) for option in options]
+        require(len(options) <= 25 and required == sorted(required, reverse=True), "options, or their order")
+        choices = [choice for option in options for choice in option.get("choices", ())]
+        texts = [str(x.get(key, "")) for x in (command, *options, *choices) for key in _COUNTED]
+        sized("".join(texts), 8000, "a command")
+        for option in options:
+            require(len(option.get("choices", ())) <= 25, "choices")
+            require(not (option.get("choices") and option.get("autocomplete")), "choices with autocomplete")
+            for choice in option.get("choices", ()):
+                sized(choice["name"], 100, "a choice")
+                require(type(choice["value"]) in _OPTION_TYPES[option["type"]], "a choice's type")
+
+
+def filled_in(command, values, typing):
+    """The options of an interaction. While someone is typing, the last has the focus."""
+    listed = {option["name"]: option for option in command["options"]}
+    assert typing or all(name in values for name, option in listed.items() if option.get("required"))
+    for name, value in values.items():
+        assert type(value) in _OPTION_TYPES[listed[name]["type"]], name
+        assert value in [choice["value"] for choice in listed[name].get("choices", [{"value": value}])], name
+    options = [{"name": name, "type": listed[name]["type"], "value": value} for name, value in values.items()]
+    if typing:
+        assert listed[options[-1]["name"]]["autocomplete"]
+        options[-1]["focused"] = True
+    return options
 
 
 @cache

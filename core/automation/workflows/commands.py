@@ -1,18 +1,21 @@
-"""`/workflow`, and the buttons of a workflow's card."""
+"""`/workflow`, the commands that workflows name, and the buttons of a workflow's card."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from core.automation.workflows import render, store
+from core.automation.workflows.form import completed
 from core.automation.workflows.progress import WORKFLOW, WorkflowInput, standings, tries_of
-from core.automation.workflows.start import DASHES, new_run, read_inputs, usage
+from core.automation.workflows.start import new_run
+from core.automation.workflows.typed import DASHES, assign, usage, usage_of_inputs
 from core.base.db import Row
 from core.base.errors import RefusalError
 from core.base.records import load
 from core.base.text import inline_code
 from core.chat import Thread
-from core.chat.commands import Invocation
+from core.chat.commands import Command, Invocation, Option
 from core.engine.registry import Registry
 from core.runs import Child, Ending
 from core.runs import store as runs
@@ -20,7 +23,7 @@ from core.safety.audit import Audit
 from core.workspaces import ConfigFile, Problem, Workspace
 from core.workspaces.problems import nearest
 from core.workspaces.scan import GLOBAL
-from core.workspaces.workflows import Workflow, written_arguments
+from core.workspaces.workflows import Workflow
 
 USAGE = "list|run NAME|cancel ID|retry ID|history|output ID"
 MAX_LAST = 50
@@ -38,6 +41,20 @@ def choices(workspace: Workspace) -> list[str]:
     return [f"{verb} {name}" for verb in ("run", "history") for name in workspace.workflows]
 
 
+def _options(workflow: Workflow) -> tuple[Option, ...]:
+    return tuple(
+        Option(
+            name,
+            " ".join(wanted.description.split())
+            or (f"Default: {wanted.default}" if wanted.default else name),
+            wanted.type,
+            wanted.spelled_choices,
+            required=wanted.default is None,
+        )
+        for name, wanted in workflow.inputs.items()
+    )
+
+
 def _first_word(text: str) -> tuple[str, str]:
     word, *rest = text.split(maxsplit=1) or [""]
     return word.lower(), "".join(rest).strip()
@@ -47,6 +64,26 @@ def _first_word(text: str) -> tuple[str, str]:
 class WorkflowCommands:
     registry: Registry
     audit: Audit
+
+    def of(self, workspace: Workspace) -> Iterator[Command]:
+        """The commands that a workspace's workflows name. None can replace a built-in one."""
+        claimants: dict[str, list[Workflow]] = {}
+        for document in workspace.workflows.values():
+            if (name := document.value.command) and name not in self.registry.commands.names:
+                claimants.setdefault(name, []).append(document.value)
+        for name, (workflow, *rivals) in claimants.items():
+            summary = (
+                " ".join(workflow.description.split()).removesuffix(".")
+                or f"Run the workflow {workflow.name}"
+            )
+            handler = partial(self._own_command, [each.name for each in (workflow, *rivals)])
+            yield Command(name, summary, handler, usage_of_inputs(workflow), options=_options(workflow))
+
+    async def _own_command(self, names: Sequence[str], invocation: Invocation) -> str | None:
+        if len(names) > 1:
+            listed = " and ".join(f"`{name}`" for name in names)
+            raise RefusalError(f"The workflows {listed} have the same command. Write `/workflow run NAME`.")
+        return await self._run_named(invocation, names[0])
 
     async def handle(self, invocation: Invocation) -> str | None:
         verb, rest = _first_word(invocation.arguments)
@@ -65,13 +102,14 @@ class WorkflowCommands:
     async def _run(self, invocation: Invocation) -> str | None:
         early = re.match(rf"{DASHES}bg\s+", invocation.arguments)
         name, typed = _first_word(invocation.arguments[early.end() if early else 0 :])
+        return await self._run_named(replace(invocation, arguments=f"{typed} --bg" if early else typed), name)
+
+    async def _run_named(self, invocation: Invocation, name: str) -> str | None:
         thread = invocation.thread
         document = _find(thread, name)
-        inputs, background = read_inputs(document.value, typed)
-        written = written_arguments(document)
-        job = WorkflowInput(
-            document.value, inputs, invocation.person.name, background or bool(early), written=written
-        )
+        given, background = assign(document.value, invocation.arguments)
+        inputs = completed(thread, document, {**given, **invocation.call.values})
+        job = WorkflowInput(document.value, inputs, invocation.person.name, background)
         answer = await self._start(invocation, job, f"{thread.run.key}/workflow")
         if problems := [problem for problem in thread.workspaces.problems if problem.file == document.path]:
             return f"Started the last good version of {job.workflow.name}. Its file has a fault.\n{_listed(problems)}"
@@ -79,11 +117,19 @@ class WorkflowCommands:
 
     async def _start(self, invocation: Invocation, job: WorkflowInput, key: str) -> str | None:
         run = invocation.thread.run
-        run.stage(runs.start(await new_run(self.registry, invocation.thread, invocation.person, job, key)))
-        details = [job.workflow.name, *(f"{name}={value!r}" for name, value in job.inputs.items())]
-        self.audit.note(run, "workflow.retry" if job.kept else "workflow.start", " ".join(details))
+        details = " ".join([job.workflow.name, *(f"{name}={value!r}" for name, value in job.inputs.items())])
+        try:
+            run.stage(
+                runs.start(await new_run(self.registry, invocation.thread, invocation.person, job, key))
+            )
+        except RefusalError:
+            self.audit.note(run, "workflow.refused", details, success=False)
+            raise
+        self.audit.note(run, "workflow.retry" if job.kept else "workflow.start", details)
         # Discord shows a slash command as unanswered until something is said to it.
-        return f"Started {job.workflow.name}." if invocation.call.private else None
+        if not invocation.call.private or "form for" in run.journal:
+            return None
+        return f"Started {job.workflow.name}."
 
     async def _retry(self, invocation: Invocation) -> str | None:
         number = invocation.arguments.lower().removesuffix(" anyway").strip()
@@ -91,7 +137,8 @@ class WorkflowCommands:
         if row["requester"] != invocation.person.key:
             await invocation.require_admin("retry someone else's workflow")
         job, children = load(WorkflowInput, row["input"]), await _children(invocation, row["id"])
-        _find(invocation.thread, job.workflow.name)
+        if _find(invocation.thread, job.workflow.name).value.lock != job.workflow.lock:
+            raise RefusalError(f"The lock of {job.workflow.name} has changed since. Start a new run.")
         steps = standings(job, children, run.now())
         if not invocation.arguments.lower().endswith(" anyway"):
             await _refuse_if_interrupted(invocation, row["id"], job, children)

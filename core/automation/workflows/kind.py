@@ -4,18 +4,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from core.automation.workflows import render, store
+from core.automation.workflows import locks, render, store
+from core.automation.workflows.calls import request_covering, task_for
+from core.automation.workflows.entry import enter
 from core.automation.workflows.progress import StepProgress, WorkflowInput, outcome, standings, tries_of
+from core.base.errors import RefusalError
 from core.base.records import load
 from core.chat import Chat, Reply, Thread
-from core.delegation import SUBAGENT, TASK, SubagentInput, TaskInput
+from core.delegation import SUBAGENT, TASK, SubagentInput
 from core.engine import source_store
 from core.engine.agents.history import as_data
+from core.engine.registry import Registry
 from core.engine.sources import Source
 from core.engine.tools.arguments import values_in
 from core.runs import Budget, Ending, NewRun, Run, Suspend
 from core.runs import store as runs
-from core.safety.approvals.approval import APPROVAL, ApprovalRequest
+from core.safety.approvals.approval import APPROVAL
 from core.safety.approvals.verdict import CallFacts
 from core.safety.audit import Audit
 from core.workspaces.workflows import Step, Workflow, fill
@@ -33,29 +37,33 @@ def subject(workflow: Workflow, step: Step, question: str) -> CallFacts:
 
 @dataclass(frozen=True)
 class WorkflowKind:
+    registry: Registry
     chat: Chat
     audit: Audit
 
     async def advance(self, run: Run) -> str:
-        thread, job, now = await self.chat.open(run), load(WorkflowInput, run.input), run.now()
-        if not (run.children() or run.journal):
+        thread, job = await self.chat.open(run), load(WorkflowInput, run.input)
+        if "began" not in run.journal and not any(tries_of(s, run.children()) for s in job.workflow.steps):
+            await self._wait_to_begin(thread, job)
             run.record("began", True)
             source_store.record(run, {"request": _sources(job)})
+        now = run.now()
         retries = {step.id: at for step in job.workflow.steps if (at := await _next_try(run, step))}
         steps = standings(job, run.children(), now, retries)
         starting = _ready(job.workflow, steps, {name for name, at in retries.items() if at <= now})
-        children = [_new_try(thread, job, step, steps) for step in starting]
+        children = [await self._new_try(thread, job, step, steps) for step in starting]
         for step in starting:
             steps[step.id] = StepProgress(
                 "waiting" if step.approval else "running", "", steps[step.id].seconds or 0
             )
         if any(standing.state in ("running", "waiting", "retrying") for standing in steps.values()):
-            # The card's times are renewed ever more rarely, so that a wait of days costs a few dozen edits.
-            moments = [now + max(timedelta(seconds=_CARD_SECONDS), (now - run.created_at) / 4)]
+            moments = [_next_look(run)]
             moments += [at for at in retries.values() if at > now]
             moments += [now + step.timeout for step in starting if step.timeout]
             moments += _enforce_timeouts(run, job.workflow, now)
-            await thread.outbox.send("card", render.card(run, job, steps))
+            frozen = await locks.frozen(run, job.lock) if job.lock else None
+            note = f"{frozen} No change begins until it is unlocked." if frozen else ""
+            await thread.outbox.send("card", render.card(run, job, steps, waiting=note))
             raise Suspend(min(moments), children)
         verdict = "done" if all(standing.state == "done" for standing in steps.values()) else "failed"
         await thread.outbox.close("card", render.card(run, job, steps, verdict))
@@ -63,6 +71,36 @@ class WorkflowKind:
         self.audit.note(run, f"workflow.{verdict}", job.workflow.name, success=verdict == "done")
         run.stage(runs.unless_signalled(run.id, len(run.signals)))
         return verdict
+
+    async def _wait_to_begin(self, thread: Thread, job: WorkflowInput) -> None:
+        run = thread.run
+        try:
+            waiting, children = await enter(self.registry, thread, job)
+        except RefusalError as refusal:
+            run.stage(runs.end(run.id, Ending("failed", f"It was not started. {refusal}")))
+            raise Suspend from None
+        if waiting:
+            steps = standings(job, run.children(), run.now())
+            await thread.outbox.send("card", render.card(run, job, steps, waiting=waiting))
+            raise Suspend(_next_look(run), children)
+
+    async def _new_try(
+        self, thread: Thread, job: WorkflowInput, step: Step, steps: Mapping[str, StepProgress]
+    ) -> NewRun:
+        run, outputs = thread.run, {name: standing.output for name, standing in steps.items()}
+        values = {**job.inputs, **outputs}
+        work: object
+        if step.tool:
+            kind, work = TASK, task_for(job, step, outputs)
+        elif step.approval:
+            asked = subject(job.workflow, step, fill(step.approval, values.__getitem__))
+            later = job.workflow.steps_after(step.id)
+            kind, work = APPROVAL, await request_covering(self.registry, thread, job, asked, later)
+        else:
+            prompt = fill(step.prompt, lambda name: as_data(values[name]))
+            kind, work = SUBAGENT, SubagentInput(step.agent_type, prompt, model=step.model)
+        budget = replace(Budget.of(thread.workspace.config.limits), tokens=run.budget.tokens)
+        return run.new_child(f"{step.id}:{len(tries_of(step, run.children())) + 1}", kind, work, budget)
 
     async def wind_up(self, run: Run, ending: Ending) -> None:
         """Wait for the steps to end: one may yet succeed, and a retry must know."""
@@ -78,6 +116,11 @@ class WorkflowKind:
         self.audit.note(
             run, f"workflow.{ending.status}", f"{job.workflow.name}: {ending.reason}", success=False
         )
+
+
+def _next_look(run: Run) -> datetime:
+    """The card is renewed ever more rarely, so that a wait of days costs a few dozen edits."""
+    return run.now() + max(timedelta(seconds=_CARD_SECONDS), (run.now() - run.created_at) / 4)
 
 
 def _sources(job: WorkflowInput) -> list[Source]:
@@ -117,29 +160,6 @@ def _ready(workflow: Workflow, steps: Mapping[str, StepProgress], due_again: set
     ]
     free = workflow.concurrency - sum(standing.state == "running" for standing in steps.values())
     return [step for step in ready if step.approval] + [step for step in ready if not step.approval][:free]
-
-
-def _new_try(thread: Thread, job: WorkflowInput, step: Step, steps: Mapping[str, StepProgress]) -> NewRun:
-    run, tool_runner = thread.run, f"workflow-{job.workflow.name}"[:64]
-    values = {**job.inputs, **{name: standing.output for name, standing in steps.items()}}
-    work: object
-    if step.tool:
-        arguments = fill(step.arguments, values.__getitem__)
-        typed = {name: value for name, value in job.inputs.items() if name not in job.from_event}
-        is_literal = arguments == fill(step.arguments, lambda name: typed.get(name, "\0"))
-        written = job.written.get(step.id)
-        kind, work = (
-            TASK,
-            TaskInput(step.tool, arguments, tool_runner, written=written, is_literal=is_literal),
-        )
-    elif step.approval:
-        asked = subject(job.workflow, step, fill(step.approval, values.__getitem__))
-        kind, work = APPROVAL, ApprovalRequest(asked, tool_runner, job.started_by)
-    else:
-        prompt = fill(step.prompt, lambda name: as_data(values[name]))
-        kind, work = SUBAGENT, SubagentInput(step.agent_type, prompt, model=step.model)
-    budget = replace(Budget.of(thread.workspace.config.limits), tokens=run.budget.tokens)
-    return run.new_child(f"{step.id}:{len(tries_of(step, run.children())) + 1}", kind, work, budget)
 
 
 def _enforce_timeouts(run: Run, workflow: Workflow, now: datetime) -> list[datetime]:

@@ -11,7 +11,8 @@ from core.chat.steps import StepState
 from core.delegation import Report, report_of
 from core.runs import Child
 from core.safety.approvals.votes import ApprovalDecision
-from core.workspaces.workflows import Step, Workflow
+from core.workspaces.workflow_inputs import Value
+from core.workspaces.workflows import Step, Workflow, fill, lock_name
 
 WORKFLOW = "workflow"
 UNSUCCESSFUL = ("failed", "stopped", "skipped")
@@ -40,6 +41,22 @@ class WorkflowInput:
     """For each step, how its arguments' numbers and switches were written in the file."""
     from_event: tuple[str, ...] = ()
     """The inputs that hold an event's text. People wrote the others."""
+    ticket: int = 0
+    """Its place in a lock's queue: the id of the command or firing that asked for it."""
+    asks_by_a_step: bool = False
+    """Whether it has an approval step, and every tool step that changes something waits for one."""
+    asks_once: bool = False
+    """Whether one card at the start stands in for those that its calls would each show."""
+
+    @property
+    def typed_inputs(self) -> dict[str, Value]:
+        return {name: self.workflow.inputs[name].value(text) for name, text in self.inputs.items()}
+
+    @property
+    def lock(self) -> str | None:
+        if not self.workflow.lock:
+            return None
+        return lock_name(fill(self.workflow.lock, self.inputs.__getitem__)) or self.workflow.name
 
 
 def tries_of(step: Step, children: Sequence[Child]) -> list[Child]:

@@ -28,16 +28,25 @@ def _line(name: str, standing: StepProgress) -> StepLine:
 
 
 def card(
-    run: Run, job: WorkflowInput, steps: Mapping[str, StepProgress], verdict: str = "", why: str = ""
+    run: Run,
+    job: WorkflowInput,
+    steps: Mapping[str, StepProgress],
+    verdict: str = "",
+    why: str = "",
+    waiting: str = "",
 ) -> Card:
-    """Draw the workflow's card. Without a verdict, it is still at work."""
+    """Draw the workflow's card. Without a verdict, it is still at work, or `waiting` says what holds it up."""
     inputs = ", ".join(f"{name}={clip(value, _VALUE_CHARACTERS)}" for name, value in job.inputs.items())
+    asks_a_model = run.tokens or any(step.prompt for step in job.workflow.steps)
     facts = {
         "Run": str(run.id),
         "Started by": job.started_by,
         "Inputs": clip(" ".join(inputs.split()), 800),
-        "Tokens": f"{run.tokens:,} of {run.budget.tokens:,}",
+        "Lock": job.lock or "",
+        "Tokens": f"{run.tokens:,} of {run.budget.tokens:,}" if asks_a_model else "",
         "Why": clip(why, _VALUE_CHARACTERS),
+        # A card's text is not Markdown.
+        "Waiting": waiting.replace("`", ""),
     }
     form = Form("Output of a step", (Field("step", "Which step?", tuple(steps)),))
     buttons = [Button("Show output", f"workflow output {run.id}", form=form)]
@@ -46,7 +55,7 @@ def card(
     if not verdict:
         buttons.append(Button("Stop", f"stop {run.id}", "danger"))
     return Card(
-        f"Workflow {job.workflow.name}: {verdict or 'running'}",
+        f"Workflow {job.workflow.name}: {verdict or ('waiting' if waiting else 'running')}",
         draw_steps([_line(name, standing) for name, standing in steps.items()], characters=_CARD_CHARACTERS),
         tuple((label, value) for label, value in facts.items() if value),
         buttons=tuple(buttons),

@@ -1,74 +1,56 @@
-"""What was typed to start a workflow, and all that is checked before its first step."""
+"""All that is checked before a workflow gets a run, whether a person or a trigger starts it."""
 
-import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+from core.automation.workflows import locks
+from core.automation.workflows.calls import agent_for, fixed_calls, tools_of
+from core.automation.workflows.entry import start_subject, start_verdict
 from core.automation.workflows.kind import subject
 from core.automation.workflows.progress import WORKFLOW, WorkflowInput
+from core.automation.workflows.typed import assign, with_usage
 from core.base.errors import RefusalError
 from core.chat import Person, Thread
 from core.delegation.subagent import built_in_types, find_agent
 from core.engine.registry import AgentContext, Registry
+from core.engine.tools import Tool
 from core.runs import Budget, NewRun
-from core.safety.approvals.verdict import requirement
+from core.safety.approvals.admission import refuse_if_pointless
+from core.safety.approvals.verdict import Requirement, requirement
 from core.safety.approvals.votes import may_approve
-from core.workspaces import Agent, ConfigFile, Problem, Workspace
+from core.workspaces import ConfigFile, Problem, Workspace
 from core.workspaces.problems import nearest
-from core.workspaces.workflows import Step, Workflow, unknown_agents
-
-MAX_TYPED = 20_000
-
-# Phones and Macs turn quotes curly, and two hyphens into a dash.
-DASHES = "(?:--|—|–)"
-_QUOTED = r"""(?:"[^"]*"|'[^']*'|“[^“”]*”|‘[^‘’]*’)(?!\S)"""
-_WORD = re.compile(rf"(?:(?P<name>\w[\w-]*)=)?(?:(?P<quoted>{_QUOTED})|(?P<bare>(?(name)\S*|\S+)))")
+from core.workspaces.workflow_inputs import WrongValueError
+from core.workspaces.workflows import Step, Workflow, unknown_agents, written_arguments
 
 
-def usage(workflow: Workflow) -> str:
-    inputs = (f"{name}=…" if i.default is None else f"[{name}=…]" for name, i in workflow.inputs.items())
-    return f"`{' '.join(['/workflow run', workflow.name, *inputs])}`"
+class MissingInputsError(RefusalError):
+    """All that was given is right, and a required input was not given."""
+
+
+def checked(workflow: Workflow, given: Mapping[str, str]) -> dict[str, str]:
+    """The value of every input, in its one spelling. Raises `RefusalError` with the usage line."""
+    if unknown := [name for name in given if name not in workflow.inputs]:
+        raise RefusalError(with_usage(workflow, f"It has no input `{unknown[0]}` here."))
+    inputs, missing = {}, []
+    for name, wanted in workflow.inputs.items():
+        text = given.get(name, wanted.default)
+        if text is None or (wanted.default is None and not text):
+            missing.append(f"`{name}`")
+            continue
+        try:
+            inputs[name] = wanted.read(text)
+        except WrongValueError as error:
+            raise RefusalError(with_usage(workflow, f"`{name}` {error}")) from None
+    if missing:
+        raise MissingInputsError(with_usage(workflow, f"It needs {', '.join(missing)}."))
+    return inputs
 
 
 def read_inputs(workflow: Workflow, typed: str) -> tuple[dict[str, str], bool]:
-    """The value of every input, and whether `--bg` was given. Words ahead of any NAME= are the first input."""
-
-    def refusal(why: str) -> RefusalError:
-        about = [f"- `{name}`: {i.description}" for name, i in workflow.inputs.items() if i.description]
-        return RefusalError("\n".join([f"{why} Write {usage(workflow)}.", *about]))
-
-    if len(typed) > MAX_TYPED:
-        raise refusal(f"The inputs are over {MAX_TYPED:,} characters.")
-    everything = list(_WORD.finditer(typed))
-    words = [word for word in everything if not re.fullmatch(f"{DASHES}bg", word[0], re.IGNORECASE)]
-    first_named = next((index for index, word in enumerate(words) if word["name"]), len(words))
-    given: dict[str, str] = {}
-    if leading := words[:first_named]:
-        if not workflow.inputs:
-            raise refusal("It takes no inputs.")
-        if option := next((w[0] for w in leading if re.fullmatch(r"--[\w-]{1,30}", w[0])), None):
-            raise refusal(f"The only option is `--bg`. Put quotes around a value that holds `{option}`.")
-        text = typed[leading[0].start() : leading[-1].end()]
-        given[next(iter(workflow.inputs))] = _value(leading[0]) if len(leading) == 1 else text
-    for word in words[first_named:]:
-        if not word["name"] or (word["bare"] or "").startswith(tuple("\"'“‘")):
-            raise refusal("Put a pair of quotes around a value that has spaces.")
-        name = word["name"].lower()
-        if name not in workflow.inputs:
-            raise refusal(
-                f"It has no input `{name[:64]}`. If that is part of a value, put the value in quotes."
-            )
-        if name in given:
-            raise refusal(f"`{name}` is given twice.")
-        given[name] = _value(word)
-    if missing := [name for name, i in workflow.inputs.items() if i.default is None and not given.get(name)]:
-        raise refusal(f"It needs {', '.join(f'`{name}`' for name in missing)}.")
-    inputs = {name: given.get(name, i.default or "") for name, i in workflow.inputs.items()}
-    return inputs, len(words) < len(everything)
-
-
-def _value(word: re.Match[str]) -> str:
-    return word["quoted"][1:-1] if word["quoted"] else word["bare"]
+    """The value of every input, from a line that was typed, and whether `--bg` was given."""
+    given, background = assign(workflow, typed)
+    return checked(workflow, given), background
 
 
 def agent_problems(workspace: Workspace, document: ConfigFile[Workflow]) -> list[Problem]:
@@ -78,25 +60,69 @@ def agent_problems(workspace: Workspace, document: ConfigFile[Workflow]) -> list
 async def new_run(registry: Registry, thread: Thread, person: Person, job: WorkflowInput, key: str) -> NewRun:
     """The run that carries out a workflow.
 
-    Raises `RefusalError` if a hook blocks it, or if a step is bound to fail.
+    Raises `RefusalError` if an input is wrong, a rule or a hook blocks it, its lock is frozen, or a step is bound
+    to fail.
     """
-    workflow, origin = job.workflow, thread.run.origin
-    steps = [step for step in workflow.steps if step.id not in job.kept]
-    agent = Agent(name=workflow.name, system_prompt="-", tools=tuple(s.tool for s in steps if s.tool))
+    workflow, run = job.workflow, thread.run
+    try:
+        job = replace(job, inputs=_read_again(job), ticket=run.id, asks_once=False)
+        await start_verdict(thread, person, job)
+        if job.lock:
+            await locks.refuse_if_closed(run, job.lock)
+    except RefusalError as refusal:
+        raise RefusalError(f"{workflow.name} was not started. {refusal}") from None
     request = [f"/workflow run {workflow.name}", *(f"{name}={value}" for name, value in job.inputs.items())]
-    await registry.screen(AgentContext(thread, person, agent, " ".join(request)))
-    tools = [tool.name for tool in await registry.tools_for(thread, person, agent)]
-    for step in steps:
+    await registry.screen(AgentContext(thread, person, agent_for(workflow), " ".join(request)))
+    tools = await tools_of(registry, thread, person, workflow)
+    for step in workflow.steps:
         try:
-            await _check(thread, person, workflow, step, tools)
+            if step.id not in job.kept:
+                await _check(thread, person, workflow, step, tools)
         except RefusalError as refusal:
             raise RefusalError(
                 f"{workflow.name} was not started, because of its step `{step.id}`. {refusal}"
             ) from None
+    if (document := thread.workspace.workflows.get(workflow.name)) and document.value is workflow:
+        job = replace(job, written=written_arguments(document))
+    job = replace(
+        job,
+        asks_by_a_step=_asks_by_a_step(workflow, tools),
+        asks_once=await _saves_cards(thread, person, job, tools),
+    )
+    if isinstance(verdict := await start_verdict(thread, person, job), Requirement):
+        await refuse_if_pointless(thread, person, start_subject(job), verdict)
     limits = Budget.of(thread.workspace.config.limits)
     budget = replace(limits, tokens=workflow.budget or limits.tokens)
-    lane = None if job.background else origin.conversation
-    return NewRun(key, WORKFLOW, origin, job, lane, budget=budget, root=thread.run.root)
+    lane = None if job.background else run.origin.conversation
+    return NewRun(key, WORKFLOW, run.origin, job, lane, budget=budget, root=run.root)
+
+
+def _read_again(job: WorkflowInput) -> dict[str, str]:
+    """A trigger's inputs come straight from its file and its event."""
+    inputs = {}
+    for name, text in job.inputs.items():
+        try:
+            inputs[name] = job.workflow.inputs[name].read(text)
+        except WrongValueError as error:
+            raise RefusalError(f"Its input `{name}` {error}") from None
+    return inputs
+
+
+def _asks_by_a_step(workflow: Workflow, tools: Mapping[str, Tool]) -> bool:
+    approvals = [step for step in workflow.steps if step.approval]
+    behind = {later.id for step in approvals for later in workflow.steps_after(step.id)}
+    changes = {s.id for s in workflow.steps if s.tool and s.tool in tools and tools[s.tool].effect != "read"}
+    return bool(approvals) and changes <= behind
+
+
+async def _saves_cards(thread: Thread, person: Person, job: WorkflowInput, tools: Mapping[str, Tool]) -> bool:
+    """Whether it is a command with no approval step, several of whose calls would ask the same people."""
+    steps = job.workflow.steps
+    if not job.workflow.command or any(step.approval for step in steps):
+        return False
+    ours = requirement(thread.workspace.config, start_subject(job))
+    verdicts = [verdict for *_, verdict in await fixed_calls(thread, person, job, steps, tools)]
+    return sum(isinstance(v, Requirement) and replace(v, reasons=ours.reasons) == ours for v in verdicts) > 1
 
 
 async def _check(

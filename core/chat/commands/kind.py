@@ -6,7 +6,7 @@ from core.base.errors import RefusalError
 from core.base.records import load
 from core.chat import Card, Chat, CommandCall, Reply, Thread
 from core.chat.commands.table import CommandTable, Invocation
-from core.runs import Ending, Run
+from core.runs import Ending, Run, Suspend
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,11 @@ class CommandKind:
         thread = await self.chat.open(run)
         call = load(CommandCall, run.input)
         if "answer" not in run.journal:
-            run.record("answer", await self._carry_out(thread, call))
+            try:
+                run.record("answer", await self._carry_out(thread, call))
+            except Suspend:
+                await _say_that_it_waits(thread, call)
+                raise
         answer = load(CommandAnswer, run.journal["answer"])
         if answer.private:
             await thread.tell(answer.output, call.reply_route)
@@ -35,6 +39,10 @@ class CommandKind:
         try:
             workspace = None if call.pressed else thread.workspaces.get(thread.run.origin.workspace)
             command, arguments = self.table.find(call.line, workspace)
+            if call.values and not call.pressed and command.options is None:
+                raise RefusalError(
+                    f"Those fields are for another workspace's `/{command.name}`. Try `/help`."
+                )
             if command.for_anyone:
                 person = await thread.surface.person(call.sender, thread.run.origin, fresh=True)
             else:
@@ -47,3 +55,10 @@ class CommandKind:
     async def wind_up(self, run: Run, ending: Ending) -> None:
         thread = await self.chat.open(run)
         await thread.tell(Reply(f"{ending.reason} (run {run.id})"), load(CommandCall, run.input).reply_route)
+
+
+async def _say_that_it_waits(thread: Thread, call: CommandCall) -> None:
+    """Discord shows a slash command as unanswered until something is said to it."""
+    if call.reply_route and not call.pressed and "waits" not in thread.run.journal:
+        thread.run.record("waits", True)
+        await thread.tell(Reply("That goes on once its card in the channel is answered."), call.reply_route)

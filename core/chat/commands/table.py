@@ -10,11 +10,12 @@ from core.base.errors import RefusalError, WatchbillError
 from core.chat import Card, CommandCall, Person, Thread
 from core.runs import store as runs
 from core.workspaces import Workspace
+from core.workspaces.workflow_inputs import InputType
 
 PROTECTED = frozenset({"stop", "pause", "unpause", "decide", "plan-decide", "gate", "forget"})
 """The commands that no plugin may replace."""
 
-_TYPED = re.compile(r"/([a-z][a-z0-9-]*)(\s|$)", re.IGNORECASE)
+_TYPED = re.compile(r"/([a-z][a-z0-9_-]*)(\s|$)", re.IGNORECASE)
 _LATER_OPTIONS = re.compile(r"(?<=[\w\]]) +\[[^\]]*\]")
 _LITERAL = re.compile(r"(?:^|\|)[\s\[]*([a-z][a-z-]*)")
 _SUGGESTIONS = 25
@@ -52,6 +53,17 @@ class Invocation:
 
 
 @dataclass(frozen=True)
+class Option:
+    """One argument of a command, for a platform that has a field for each."""
+
+    name: str
+    description: str
+    type: InputType
+    choices: tuple[str, ...]
+    required: bool
+
+
+@dataclass(frozen=True)
 class Command:
     name: str
     summary: str
@@ -66,6 +78,8 @@ class Command:
     """What to suggest as its arguments, beside the literal words that `usage` can begin with."""
     for_anyone: bool = False
     """Also for people whom this workspace turns away. The handler decides what they may do."""
+    options: tuple[Option, ...] | None = None
+    """Set for a workspace's own command that platforms list. Their values arrive in `CommandCall.values`."""
 
 
 class CommandTable:
@@ -83,12 +97,25 @@ class CommandTable:
     def offer(self, name: str, choices: Choices) -> None:
         self._commands[name] = replace(self._commands[name], choices=choices)
 
-    def suggest(self, workspace: Workspace, name: str, typed: str) -> list[str]:
+    def suggest(self, workspace: Workspace, name: str, typed: str, option: str | None = None) -> list[str]:
+        """Complete a command's arguments or, if one is named, an option's value."""
         if not (command := self._all(workspace).get(name.lower())):
             return []
-        words = _LITERAL.findall(_LATER_OPTIONS.sub("", command.usage))
+        if command.options is None:
+            words = _LITERAL.findall(_LATER_OPTIONS.sub("", command.usage))
+        else:
+            words = list(next((o.choices for o in command.options if option in (None, o.name)), ()))
         offered = dict.fromkeys([*(command.choices(workspace) if command.choices else ()), *words])
         return [word for word in offered if word.lower().startswith(typed.lstrip().lower())][:_SUGGESTIONS]
+
+    def for_menu(self, workspaces: Iterable[Workspace]) -> dict[str, list[Command]]:
+        """The commands of these workspaces that a platform lists beside ours: each one's definitions, by name."""
+        found: dict[str, list[Command]] = {}
+        for workspace in workspaces:
+            for command in self.typed_in(workspace):
+                if command.options is not None:
+                    found.setdefault(command.name, []).append(command)
+        return dict(sorted(found.items()))
 
     def __iter__(self) -> Iterator[Command]:
         """Yield the commands that people type, in every workspace."""

@@ -1,10 +1,11 @@
-"""Carries one call through its verdict and, if it needs them, its approval cards."""
+"""Carries a call, or the start of a workflow or command, through its verdict and any approval cards."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from core.base.errors import RefusalError
+from core.base.records import load
 from core.chat import TURN, Person, Thread
 from core.engine.tools import Call, Hearing, Tool
 from core.runs import Ending, Suspend
@@ -24,6 +25,9 @@ from core.safety.approvals.verdict import (
     requirement,
 )
 from core.safety.approvals.votes import ApprovalDecision, Vote, may_approve, tally
+
+START_CARD = ".start"
+"""The name of the child that asks whether its parent may start. No step of a workflow can have it."""
 
 _RETARGETED = "Its server was pointed elsewhere after the last card, so that approval does not carry over."
 _READ_FIRST = "Not run: the person has written again. Read that first."
@@ -46,6 +50,37 @@ async def judge(
     lists = {rule.requesters for rule in matching(config, subject) if rule.requesters is not None}
     among = {named: await thread.is_among(person, named) for named in lists}
     return decide(config, subject, standing, lambda named: among[tuple(named)])
+
+
+async def judge_start(thread: Thread, person: Person, subject: CallFacts) -> Allow | Requirement:
+    """Judge the start of a workflow or a plugin's command, or raise `RefusalError`.
+
+    Only rules and the subject's concerns count. Modes and grants are for the calls that it goes on to make.
+    """
+    if not (subject.concerns or matching(thread.workspace.config, subject)):
+        return Allow("no rule names it")
+    verdict = await judge(thread, person, subject, GateState("auto"))
+    if isinstance(verdict, Deny):
+        raise RefusalError(verdict.reason)
+    return verdict
+
+
+async def admit_start(
+    thread: Thread,
+    person: Person,
+    verdict: Allow | Requirement,
+    make_request: Callable[[], Awaitable[ApprovalRequest]],
+) -> None:
+    """Return once what `judge_start` asked for is given. Raises `RefusalError`, or `Suspend` to wait for people."""
+    run = thread.run
+    if card := run.child(START_CARD):
+        if not card.finished:
+            raise Suspend
+        await _approval(thread, load(ApprovalDecision, card.result) if card.result else None, verdict, person)
+    elif isinstance(verdict, Requirement):
+        request = await make_request()
+        await refuse_if_pointless(thread, person, request.subject, verdict)
+        raise Suspend(children=[run.new_child(START_CARD, APPROVAL, request)])
 
 
 @dataclass(frozen=True)
@@ -84,7 +119,9 @@ class Admission:
                 await self._before_anything_new(call)
             if isinstance(verdict, Allow):
                 return call, verdict.reason
-            await _refuse_if_pointless(thread, person, subject, verdict)
+            if not preview and (why := await _covered(thread, person, subject, verdict)):
+                return call, why
+            await refuse_if_pointless(thread, person, subject, verdict)
         # Once people were asked, their answer stands, whatever has been granted since.
         elif card.may_still_pass and card.request.subject.target not in ("", subject.target):
             run.stage(runs.end(card.child.id, Ending("stopped", "Its server now points elsewhere.")))
@@ -111,6 +148,25 @@ class Admission:
                 arguments = decision.votes[0].arguments or {}
                 call = replace(call, arguments=arguments, tool=await self.as_called(call.tool, arguments))
         return call
+
+
+async def _covered(thread: Thread, person: Person, subject: CallFacts, required: Requirement) -> str | None:
+    """Say who approved the call on an earlier card, if their approval is all that its own card would take.
+
+    That card gave no warnings about it, so a call that has any gets its own.
+    """
+    run = thread.run
+    if run.parent_id is None or subject.dangers or subject.concerns or subject.doubts:
+        return None
+    for row in await run.db.rows(store.covering(run)):
+        calls, decision = load(ApprovalRequest, row["input"]).covers, load(ApprovalDecision, row["result"])
+        if (
+            any(call.is_for(run.key, subject) for call in calls)
+            and run.now() < row["decided_at"] + required.expires
+            and (await tally(thread, decision.votes, required, person.key))[0]
+        ):
+            return f"approved by {decision.names} on the card of run {row['id']}"
+    return None
 
 
 def _carried_over(
@@ -140,7 +196,7 @@ async def _approval(
     return f"approved by {decision.names}"
 
 
-async def _refuse_if_pointless(
+async def refuse_if_pointless(
     thread: Thread, person: Person, subject: CallFacts, required: Requirement
 ) -> None:
     alone = required.approvals == 1 and required.self_approval and await may_approve(thread, person, required)

@@ -15,6 +15,7 @@ from core.models import ToolSpec
 from core.runs import Ending, Run, Suspend
 from core.runs import store as runs
 from core.safety.approvals import editing, store
+from core.safety.approvals.covering import CoveredCall, show_calls
 from core.safety.approvals.render import CARD_CHARACTERS, preview, show_arguments, visible
 from core.safety.approvals.verdict import CallFacts, Requirement, requirement
 from core.safety.approvals.votes import ApprovalDecision, Vote, tally
@@ -43,13 +44,16 @@ class ApprovalRequest:
     """The tool, if an approver may edit the arguments."""
     votes: tuple[Vote, ...] = ()
     """That of the approver who wrote these arguments."""
+    covers: tuple[CoveredCall, ...] = ()
+    """Later calls that its card shows, and that then need no card of their own."""
 
     def may_be_granted(self, thread: Thread, required: Requirement) -> bool:
         return not required.reasons and self.subject.effect != "read" and store.may_grant(thread)
 
     @property
     def shown(self) -> str:
-        return f"{visible(self.preview)}\n\n{show_arguments(self.subject.arguments)}".lstrip("\n")
+        arguments = f"{visible(self.preview)}\n\n{show_arguments(self.subject.arguments)}".lstrip("\n")
+        return arguments + show_calls(self.covers)
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,17 @@ class KnownTool:
 
 def idle_rules(workspace: Workspace, tools: Sequence[KnownTool]) -> Iterator[Finding]:
     """`tools` must be all that the workspace can have."""
+    tools = [
+        *tools,
+        *(
+            KnownTool(f"workflow:{name}", arguments=(*document.value.inputs, "step", "question"))
+            for name, document in workspace.workflows.items()
+        ),
+        *(
+            KnownTool(f"command:{name}", plugin, ("arguments",))
+            for name, plugin in workspace.plugins.commands.items()
+        ),
+    ]
     for number, rule in enumerate(workspace.config.rules, 1):
         subject = f"Rule {number} of {workspace.name}"
         for glob in rule.tool:

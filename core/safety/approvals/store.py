@@ -123,6 +123,16 @@ def cards_of(run: Run) -> Sql:
     )
 
 
+def covering(run: Run) -> Sql:
+    """Select the decided approvals that have the same parent as this run, and cover any calls."""
+    return sql(
+        """SELECT id, input, result, coalesce(finished_at, now()) AS decided_at FROM runs
+        WHERE parent_id = %(parent)s AND kind = 'approval' AND result ->> 'outcome' = 'approved'
+            AND json_array_length(input -> 'covers') > 0 ORDER BY id""",
+        parent=run.parent_id,
+    )
+
+
 def release(approval_id: int, holds: int) -> Sql:
     """Let an approval count its votes again, unless more has been said since it had this many holds."""
     return sql(

@@ -131,3 +131,24 @@ def test_arguments_hide_nothing_and_cannot_pose_as_each_other():
         "│ path: safe⟨U+000D⟩⟨U+27E8⟩U+0041⟩",
         '"a\\nb": 1',
     ]
+
+
+def test_nested_arguments_are_read_without_escapes():
+    spec = {"files": [{"path": "C:\\é", "text": "a\nb: 1 \n"}, [], "x"], "ports": [80, "80", None], "env": {}}
+    shown = show_arguments({"query": 'up{job="api"}', "spec": spec, "padded": f"a{' ' * 90}force: true"})
+    assert shown.splitlines() == [
+        "query:",
+        '│ up{job="api"}',
+        "spec:",
+        "  files:",
+        '    - path: "C:\\é"',
+        "      text:",
+        "      │ a",
+        "      │ b: 1⟨1 space⟩",
+        "      │ ",
+        "    - []",
+        '    - "x"',
+        '  ports: [80, "80", null]',
+        "  env: {}",
+        'padded: "a⟨90 spaces⟩force: true"',
+    ]
