@@ -50,19 +50,20 @@ class WorkflowKind:
         now = run.now()
         retries = {step.id: at for step in job.workflow.steps if (at := await _next_try(run, step))}
         steps = standings(job, run.children(), now, retries)
-        starting = _ready(job.workflow, steps, {name for name, at in retries.items() if at <= now})
+        ready = _ready(job.workflow, steps, {name for name, at in retries.items() if at <= now})
+        frozen = await locks.frozen(run, job.lock) if job.lock else None
+        starting = [] if frozen else ready
         children = [await self._new_try(thread, job, step, steps) for step in starting]
         for step in starting:
             steps[step.id] = StepProgress(
                 "waiting" if step.approval else "running", "", steps[step.id].seconds or 0
             )
-        if any(standing.state in ("running", "waiting", "retrying") for standing in steps.values()):
+        if ready or any(standing.state in ("running", "waiting", "retrying") for standing in steps.values()):
             moments = [_next_look(run)]
             moments += [at for at in retries.values() if at > now]
             moments += [now + step.timeout for step in starting if step.timeout]
             moments += _enforce_timeouts(run, job.workflow, now)
-            frozen = await locks.frozen(run, job.lock) if job.lock else None
-            note = f"{frozen} No change begins until it is unlocked." if frozen else ""
+            note = f"{frozen} No step or change begins until it is unlocked." if frozen else ""
             await thread.outbox.send("card", render.card(run, job, steps, waiting=note))
             raise Suspend(min(moments), children)
         verdict = "done" if all(standing.state == "done" for standing in steps.values()) else "failed"

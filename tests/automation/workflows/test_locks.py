@@ -88,3 +88,15 @@ async def test_a_private_holder_and_a_private_reason_stay_private(bot, slack):
     await bot.ask("/forget", thread_ts=thread, channel=PRIVATE)
     await bot.press(thread, "Forget", channel=PRIVATE)
     assert await bot.rows("SELECT reason FROM lock_freezes WHERE name = 'merger-db'") == [{"reason": ""}]
+
+
+async def test_a_freeze_keeps_the_step_after_an_approval_from_beginning(bot):
+    define(bot, {"id": "ok", "approval": "Go?"}, tool("see", "look", dependsOn="ok"), lock="shop")
+    await bot.start()
+    thread = await bot.ask("/workflow run flow")
+    await told(bot, "lock shop", user="U0BOB")
+    await bot.press(thread, "Approve")
+    assert not bot.effects() and "frozen by bob" in card(bot, thread)
+    await told(bot, "unlock shop")
+    await ended(bot)
+    assert bot.effects() == ["look see"]
