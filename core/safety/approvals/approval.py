@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 
 from core.base.db import as_json
 from core.base.records import load
@@ -50,7 +51,7 @@ class ApprovalRequest:
     def may_be_granted(self, thread: Thread, required: Requirement) -> bool:
         return not required.reasons and self.subject.effect != "read" and store.may_grant(thread)
 
-    @property
+    @cached_property
     def shown(self) -> str:
         arguments = f"{visible(self.preview)}\n\n{show_arguments(self.subject.arguments)}".lstrip("\n")
         return arguments + show_calls(self.covers)

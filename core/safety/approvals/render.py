@@ -12,6 +12,8 @@ CARD_CHARACTERS = 1200
 _PREVIEW_CHARACTERS = 500
 _LIST_CHARACTERS = 80
 _WIDEST_GAP = 25
+# Enough to be a wide gap if they are tabs, or the last of a text.
+_BLANKS = re.compile(r"[ \t]{7,}|[ \t]+\Z")
 # A line break, or a quotation mark that could pass for the end of the value.
 _NEEDS_A_BAR = re.compile('[\n"“”„＂″]')
 _UNUSUAL = re.compile(r"[^\n\t -~]")
@@ -85,7 +87,7 @@ def _spelled(text: str, *, ends_line: bool = False) -> str:
         return "".join(f"⟨{counted(count, noun)}⟩" for noun, count in runs)
 
     shown = visible(text)
-    return re.sub(r"[ \t]+", named, shown)
+    return _BLANKS.sub(named, shown)
 
 
 def preview(shown: str, rest: str) -> str:
