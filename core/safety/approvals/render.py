@@ -12,8 +12,8 @@ CARD_CHARACTERS = 1200
 _PREVIEW_CHARACTERS = 500
 _LIST_CHARACTERS = 80
 _WIDEST_GAP = 25
-# Enough to be a wide gap if they are tabs, or the last of a text.
-_BLANKS = re.compile(r"[ \t]{7,}|[ \t]+\Z")
+# Enough to be a wide gap if they are tabs, or the last of a line.
+_BLANKS = re.compile(r"[ \t]{7,}|[ \t]+$", re.MULTILINE)
 # A line break, or a quotation mark that could pass for the end of the value.
 _NEEDS_A_BAR = re.compile('[\n"“”„＂″]')
 _UNUSUAL = re.compile(r"[^\n\t -~]")
@@ -66,7 +66,7 @@ def _on_one_line(value: Any) -> str | None:
 
 def _block(value: Any) -> list[str]:
     if isinstance(value, str):
-        return [f"│ {_spelled(line, ends_line=True)}" for line in value.split("\n")]
+        return [f"│ {line}" for line in _spelled(value, ends_line=True).split("\n")]
     if isinstance(value, Mapping):
         return _members(value)
     lines = []
@@ -80,7 +80,10 @@ def _spelled(text: str, *, ends_line: bool = False) -> str:
     """Also name the blanks that would not be seen, or would push what follows to the start of a line."""
 
     def named(blanks: re.Match[str]) -> str:
-        width, is_last = len(blanks[0].expandtabs(4)), ends_line and blanks.end() == len(shown)
+        width, is_last = (
+            len(blanks[0].expandtabs(4)),
+            ends_line and shown[blanks.end() : blanks.end() + 1] in ("", "\n"),
+        )
         if width < _WIDEST_GAP and not is_last:
             return blanks[0]
         runs = [("space" if run[0] == " " else "tab", len(run)) for run in re.findall(r" +|\t+", blanks[0])]
