@@ -52,11 +52,14 @@ class Interactions:
     async def _on_slash(self, ack: AsyncAck, command: Json) -> None:
         where = keys.conversation(command["channel_id"], None)
         asker = _Asker(command["user_id"], where, command.get("response_url"), typed=True)
-        # The app's main command may have any name, and its text begins with the command that is meant.
-        name, line = command["command"].removeprefix("/"), plain(command.get("text", ""))
-        if name != MAIN_COMMAND and self._inbox.is_workflow_command(name):
-            line = f"{name} {line}"
-        await ack("" if await self._command(command["trigger_id"], asker, line) else TRY_AGAIN)
+        name, text = command["command"].removeprefix("/"), plain(command.get("text", ""))
+
+        async def store() -> bool:
+            # The app's main command may have any name, and its text begins with the command that is meant.
+            is_own = name != MAIN_COMMAND and await self._inbox.is_workflow_command(name)
+            return await self._command(command["trigger_id"], asker, f"{name} {text}" if is_own else text)
+
+        await ack("" if await in_time(STORE_SECONDS, store()) else TRY_AGAIN)
 
     async def _on_press(self, ack: AsyncAck, body: Json, action: Json) -> None:
         """Store a press, and then acknowledge it.

@@ -11,7 +11,7 @@ from typing import Protocol
 
 from core.base.db import Database, Row, Sql
 from core.base.records import load
-from core.chat import access_store, change_store, flood_control, store
+from core.chat import access_store, change_store, flood_control, slash_store, store
 from core.chat.channel_claims import ChannelClaims
 from core.chat.follow_ups import Meant, is_for_bot
 from core.chat.inputs import Channel, CommandCall, Message, Request, top_of
@@ -266,9 +266,11 @@ class Inbox:
         """Suggest whole argument strings that complete `typed`, or the values of one option."""
         return self._commands.suggest(await self._claims.workspace_of(channel), command, typed, option)
 
-    def is_workflow_command(self, name: str) -> bool:
-        """Whether any workspace has a workflow with this command."""
-        return name.lower() in self._commands.for_menu(self._workspaces)
+    async def is_workflow_command(self, name: str) -> bool:
+        """Whether a slash command is a workflow's, or was: `/deploy stop` must never come to mean `/stop`."""
+        name = name.lower()
+        noting = [slash_store.note(name)] if name in self._commands.for_menu(self._workspaces) else []
+        return await self._db.row(*noting, slash_store.find(name)) is not None
 
     async def note_channel(self, *channels: Channel) -> None:
         for channel in channels:

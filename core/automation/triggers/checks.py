@@ -54,6 +54,9 @@ def workflow_of(workspace: Workspace, trigger: Trigger) -> tuple[Workflow, dict[
     for key, wanted in workflow.inputs.items():
         if (value := trigger.inputs.get(key, wanted.default)) is None:
             raise TriggerFault(("workflow",), f"{name} needs the input {key!r}", "Give it under inputs.")
+        if "${event}" not in value and (fault := wanted.fault_among([value])):
+            cure = suggest(value, wanted.choices) if wanted.choices else "Change the value."
+            raise TriggerFault(("inputs", key), f"the input {key!r} {fault.partition('. Did')[0]}", cure)
         inputs[key] = value
     return workflow, inputs
 

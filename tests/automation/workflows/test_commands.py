@@ -64,6 +64,13 @@ async def test_slack_starts_it_three_ways_with_types_and_without_markup(bot, sla
         '["staging", 4, false, "7"]',
         '["prod", 2, false, "a.io"]',
     ]
+    (bot.workspaces / "default/workflows/deploy.yaml").unlink()
+
+    async def is_gone():
+        return "/deploy" not in await told(bot, "help", command="/renamed")
+
+    await until(is_gone)
+    assert "/stop" not in await told(bot, "help", command="/deploy")
     assert not model.requests
 
 

@@ -149,3 +149,10 @@ def test_discords_list_serves_every_workspace_within_its_limits(root):
         ("only", 3, False, None),
     ]
     assert len(options["wide"]) == 20 and options["odd"][0]["name"] == "arguments" and "hidden" not in options
+
+
+def test_check_finds_a_triggers_wrong_input(root):
+    write(root, "default/workflows/flow.yaml", file("{env: {choices: [prod]}}"))
+    trigger = "{message: x, channel: 'slack:C0GENERAL', workflow: flow, inputs: {env: prdo}}"
+    write(root, "default/workspace.yaml", f"triggers:\n  t: {trigger}\n")
+    assert "not 'prdo'. Did you mean 'prod'?" in CliRunner().invoke(check).output
