@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,15 @@ async def fetch(prefix: Path, specs: list[str]) -> None:
         records, prefix, cache_dir=cache / "packages", show_progress=False, reporter=reporter
     )
     shutil.rmtree(cache)
+    _compile(prefix)
+
+
+def _compile(prefix: Path) -> None:
+    """A Python comes without its library's bytecode, and in the sandbox it cannot save any."""
+    if (python := prefix / "bin" / "python3").exists():
+        rarely_used = "/(tests?|idlelib|tkinter|turtledemo|pydoc_data|ensurepip)/"
+        folders = prefix.glob("lib/python3.??")
+        subprocess.run([python, "-I", "-m", "compileall", "-qq", "-x", rarely_used, *folders], check=False)
 
 
 if __name__ == "__main__":

@@ -89,12 +89,13 @@ class JobFolders:
         digest = hashlib.sha256(f"{workspace}\n{conversation}".encode()).hexdigest()[:_DIGITS]
         return self.folder / f"{workspace}-{digest}"
 
-    def has(self, workspace: str, conversation: str) -> bool:
-        return self._path(workspace, conversation).exists()
+    def of(self, workspace: str, conversation: str) -> JobFolder:
+        """A thread's folder, which may not exist. Unlike `enter`, this does not count as a use."""
+        return JobFolder(self._path(workspace, conversation))
 
     @asynccontextmanager
     async def enter(self, workspace: str, conversation: str) -> AsyncIterator[JobFolder]:
-        job_folder = JobFolder(self._path(workspace, conversation))
+        job_folder = self.of(workspace, conversation)
         lock = await asyncio.to_thread(self._occupy, job_folder)
         try:
             yield job_folder

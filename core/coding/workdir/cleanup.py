@@ -48,9 +48,7 @@ class ClearCopiesKind:
 
     async def advance(self, run: Run) -> None:
         thread = run.origin.workspace, run.input["conversation"]
-        if await asyncio.to_thread(self.job_folders.has, *thread):
-            async with self.job_folders.enter(*thread) as job_folder:
-                await Copies(run.db, *thread, job_folder).update(restore=False)
+        await Copies(run.db, *thread, self.job_folders.of(*thread)).remove_outdated()
 
     async def wind_up(self, run: Run, ending: Ending) -> None:
         await self.advance(run)

@@ -29,15 +29,21 @@ class Copies:
     conversation: str
     job_folder: JobFolder
 
-    async def update(self, *, restore: bool = True) -> None:
-        """Remove the copies of originals that are gone and, with `restore`, make those that are missing."""
-        if restore and not await asyncio.to_thread(self._is_behind, await self._originals()):
+    async def update(self) -> None:
+        """Remove the copies of originals that are gone, and make those that are missing."""
+        if not await asyncio.to_thread(self._is_behind, await self._originals()):
             return
         async with self.job_folder.editing():
             originals = await self._originals()
             await asyncio.to_thread(self._remove_all_but, originals)
-            for original in await asyncio.to_thread(self._missing, originals) if restore else ():
+            for original in await asyncio.to_thread(self._missing, originals):
                 await self._copy(original)
+
+    async def remove_outdated(self) -> None:
+        # The thread may have no folder, or lose it meanwhile.
+        with suppress(FileNotFoundError):
+            async with self.job_folder.editing():
+                await asyncio.to_thread(self._remove_all_but, await self._originals())
 
     @property
     def _records(self) -> Path:
@@ -101,13 +107,15 @@ class Copies:
         """Open a copy's folder, with nothing at the copy's name. Whatever else is in the way is moved aside."""
         folder_name, name = path.split("/")
         place = self.job_folder.files / folder_name
-        if place.is_symlink() or place.is_file():
+        if place.is_symlink() or (place.exists() and not place.is_dir()):
             place.rename(place.with_name(_aside(folder_name)))
         place.mkdir(exist_ok=True)
+        # A job may have made it unreadable. Older systems cannot change a mode without following links.
+        with suppress(NotImplementedError):
+            os.chmod(place, 0o755, follow_symlinks=False)  # noqa: PTH101
         folder = os.open(place, os.O_DIRECTORY | os.O_NOFOLLOW)
         try:
             hand_over(folder)
-            os.fchmod(folder, 0o755)
             with suppress(FileNotFoundError):
                 if stat.S_ISDIR(os.lstat(name, dir_fd=folder).st_mode):
                     os.rename(name, _aside(name), src_dir_fd=folder, dst_dir_fd=folder)

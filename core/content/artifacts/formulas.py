@@ -9,7 +9,7 @@ from core.content.parsers.tables import NO_DELIMITER, dialect_of
 # Excel opens text that is named .xls as it does a CSV file.
 _SUFFIXES = (".csv", ".tsv", ".tab", ".xls")
 _WORKBOOKS = (b"\xd0\xcf\x11\xe0", b"PK\x03\x04")
-_HEAD_CHARACTERS = 200_000
+_HEAD_CHARACTERS, _NUMBER_CHARACTERS = 200_000, 100
 _MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be", codecs.BOM_UTF8: "utf-8"}
 _FORMULA = re.compile(r"(?:^|[,;\t]) *+(?=[-+=@])")
 # A signed number, perhaps with a currency or a unit, or a lone dash, is no formula.
@@ -34,10 +34,16 @@ def as_text(name: str, content: bytes) -> bytes:
 def _defused(cell: re.Match[str]) -> str:
     if cell["quoted"] is None:
         # A spreadsheet may split at another mark than the file's own, and only quotes keep it from that.
-        return _FORMULA.sub(lambda start: start[0] + "'" * _is_formula(cell[0][start.end() :]), cell[0])
+        return _FORMULA.sub(
+            lambda start: (
+                start[0] + "'" * _is_formula(cell[0][start.end() : start.end() + _NUMBER_CHARACTERS])
+            ),
+            cell[0],
+        )
     before, quote, rest = cell[0].partition('"')
     return before + quote + "'" * _is_formula(rest.replace('"', "").lstrip()) + rest
 
 
 def _is_formula(text: str) -> bool:
-    return text.startswith(("=", "+", "-", "@")) and not _HARMLESS.fullmatch(text.rstrip())
+    is_harmless = len(text) < _NUMBER_CHARACTERS and _HARMLESS.fullmatch(text.rstrip())
+    return text.startswith(("=", "+", "-", "@")) and not is_harmless

@@ -40,7 +40,7 @@ def preview(artifact: Artifact) -> str:
     """What a model is first shown of it: the start and the end."""
     text = artifact.text or "(It holds no text.)"
     if not is_shown_whole(artifact):
-        text = without_middle(text, PREVIEW_CHARACTERS, how_to_read(artifact))
+        text = without_middle(text, PREVIEW_CHARACTERS, _how_to_read(artifact))
     return f"{heading(artifact)}\n{text}"
 
 
@@ -55,7 +55,7 @@ def page(artifact: Artifact, start: int) -> str:
     )
 
 
-def how_to_read(artifact: Artifact) -> str:
+def _how_to_read(artifact: Artifact) -> str:
     """Tell the model how to read the rest. Naming the tool is what gives it to an agent that lacks it."""
     return f"The whole is artifact {artifact.id}: use {READ} with start or find."
 
@@ -90,7 +90,7 @@ async def shorten(call: Call, outcome: Outcome) -> Outcome:
     if fits:
         return replace(outcome, text=f"{outcome.text}\n[{advice}]")
     most = min(most, call.tool.max_output or most)
-    return replace(outcome, text=without_middle(outcome.text, most, f"{how_to_read(artifact)} {advice}"))
+    return replace(outcome, text=without_middle(outcome.text, most, f"{_how_to_read(artifact)} {advice}"))
 
 
 def _keep_for_code(call: Call, artifact: Artifact) -> str:
@@ -107,4 +107,4 @@ def readable_in_full(run: Run, name: str, text: str, most: int) -> str:
         return text
     artifact = Artifact(store.id_for(run, name), store.FILE, f"{name}.txt", name, text)
     run.stage(store.add(run.origin, artifact))
-    return without_middle(text, most, how_to_read(artifact))
+    return without_middle(text, most, _how_to_read(artifact))

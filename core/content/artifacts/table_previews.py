@@ -13,8 +13,8 @@ _COLUMNS_NAMED = 200
 
 COMPUTE = "[This is only a sample. Get every figure from the whole table, with run_code.]"
 ONLY_PART = (
-    "[You see only a part of this table, and cannot run code on it. "
-    "Give no total, count or extreme for all of it from a part: say that you saw only a part.]"
+    "[You see only a part of this table. Unless you read or compute on all of it, "
+    "give no total, average or extreme, and say that you saw only a part.]"
 )
 
 
@@ -27,7 +27,7 @@ def describe(outlines: Sequence[Outline], *, for_code: bool, with_samples: bool)
             return f"{text}Further sheets: {clip(rest, _CHARACTERS_WITH_SAMPLES)}"
         lines = [_size(outline)]
         if for_code:
-            lines += [f"Open it with:\nimport pandas as pd\ndf = {outline.opening}"]
+            lines += [f"Code opens it with:\nimport pandas as pd\ndf = {outline.opening}"]
             lines += [f"Note: {note}" for note in outline.notes]
         if with_samples and len(text) < _CHARACTERS_WITH_SAMPLES:
             lines.append(outline.sample)

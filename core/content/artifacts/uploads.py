@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 
 from core.base.errors import UnavailableError, WatchbillError
 from core.base.records import load
@@ -13,7 +14,7 @@ from core.content.artifacts import originals, store, table_previews
 from core.content.artifacts.files import file_name
 from core.content.artifacts.intake import FileIntake, IncomingFile
 from core.content.artifacts.originals_store import Original
-from core.content.artifacts.previews import heading, how_to_read, is_shown_whole, preview
+from core.content.artifacts.previews import READ, is_shown_whole, preview
 from core.content.artifacts.store import Artifact
 from core.content.parsers import MAX_BYTES, MAX_ORIGINAL_BYTES, Outline, Unread
 from core.engine.agents.silence import is_overheard
@@ -144,13 +145,17 @@ def _whereabouts(upload: _Upload, agent_context: AgentContext) -> list[str]:
 
 def _contents(arrival: _Arrival, artifact: Artifact | None, computes: bool) -> list[str]:
     """A short file is shown whole. Of a long table, code needs only a sample, and a reader all that fits."""
-    outlines, for_code = arrival.outlines, computes and bool(arrival.path)
-    if not outlines:
+    if not arrival.outlines:
         return [preview(artifact)] if artifact else []
+    # Also if this agent has no code: a later one in the thread may.
+    describe = partial(table_previews.describe, arrival.outlines, for_code=bool(arrival.path))
     if artifact and is_shown_whole(artifact):
-        return [table_previews.describe(outlines, for_code=for_code, with_samples=False), preview(artifact)]
-    described = table_previews.describe(outlines, for_code=for_code, with_samples=for_code or not artifact)
-    if not for_code:
-        return [described, table_previews.ONLY_PART, preview(artifact) if artifact else ""]
-    as_text = [f"{heading(artifact)} {how_to_read(artifact)}"] if artifact else []
-    return [*as_text, described, table_previews.COMPUTE]
+        return [describe(with_samples=False), preview(artifact)]
+    if computes and arrival.path:
+        as_text = [f"[Its text is artifact {artifact.id}, for {READ}.]"] if artifact else []
+        return [*as_text, describe(with_samples=True), table_previews.COMPUTE]
+    return [
+        describe(with_samples=not artifact),
+        table_previews.ONLY_PART,
+        preview(artifact) if artifact else "",
+    ]

@@ -26,6 +26,7 @@ MANY = "".join(f"{n},x\n" for n in range(60_000))
         ("Betrag\n12,5\n7,25\n", 2, "decimal=','"),
         ("day;sum\n31.01.2026;1.200,5\n", 1, "dtype={'day': 'str'}"),
         ('a,b\nx,"1,200"\n', 1, "read as a thousands separator"),
+        ("a;b\nx;1.200\ny;7\n", 2, "read as a decimal mark"),
         ("a,b\n01/02/2026,1\n", 1, "the day or the month first"),
         ("a,b\nx,$5\ny,(7)\n", 2, "numbers written as text"),
         ("a,b\nNorth,1\nnorth,2\n", 2, "in several ways"),

@@ -125,17 +125,17 @@ class Column:
         looks_numeric = bool(self._values) and all(map(marks.fullmatch, self._values))
         return self._is_code or (looks_numeric and not self.fits(style))
 
-    def remarks(self, style: NumberStyle) -> Iterable[str]:
+    def remarks(self, style: NumberStyle, *, prefers_comma: bool) -> Iterable[str]:
         """What code must do about this column, each as the rest of a sentence that begins with its name."""
         others = [text for shape, text in self._values.items() if kind_of(shape) != "number"]
         has_numbers = len(others) < len(self._values) or self._types & {int, float}
         if self.kind == "number" and not self.fits(style):
             odd = (text for shape, text in self._values.items() if not style.shape.fullmatch(shape))
             yield f"holds numbers written as text, like {_examples(odd)}: convert them, and keep their signs."
-        elif self.kind == "number" and self._is_ambiguous(style):
+        elif self.kind == "number" and self._is_ambiguous(style, prefers_comma):
             role = "decimal mark" if style.decimal in "".join(self._values) else "thousands separator"
             example = max(self._values.values(), key=len)
-            yield f"has numbers like {example!r}, whose mark is read as a {role}: say that you assumed so."
+            yield f"has numbers like {example!r}, whose mark is read as a {role}: check that, and say so."
         elif has_numbers and 0 < len(others) <= _EXAMPLES * 2 and not self._is_code:
             yield f"holds numbers, but also {_examples(others)}: convert it, and say what you left out."
         if self.kind == "date" and (found := _DAY_AND_MONTH.match(next(iter(self._values), ""))):
@@ -145,9 +145,10 @@ class Column:
         if alike := _spelled_alike(text for shape, text in self._shapes.items() if "9" not in shape):
             yield f"spells one value in several ways, like {_examples(alike, ascii)}: unify them before grouping."
 
-    def _is_ambiguous(self, style: NumberStyle) -> bool:
+    def _is_ambiguous(self, style: NumberStyle, prefers_comma: bool) -> bool:
         """Whether it has values like 1,234, and none that show what the mark means."""
-        marked = [shape for shape in self._values if "," in shape or ("." in shape and style != PLAIN)]
+        marks = ",." if prefers_comma or style != PLAIN else ","
+        marked = [shape for shape in self._values if any(mark in shape for mark in marks)]
         return bool(marked) and all(re.fullmatch(r"[-+]?9{1,3}[.,]999", shape) for shape in marked)
 
     def _date_order(self, mark: str) -> str:

@@ -9,7 +9,7 @@ from core.content.parsers.tables import cell_text
 
 SAMPLE_ROWS = 5
 _HEAD_ROWS, _FOOT_ROWS = 50, 5
-_BATCH_CELLS = 100_000
+_BATCH_ROWS = 1000
 _UNIT_CHARACTERS = 12
 _YEARS = range(1900, 2100)
 
@@ -48,7 +48,7 @@ def survey(rows: Iterable[Row]) -> Layout:
     width = len(layout.header[1] if layout.header else head[0][1])
     body, batch = chain(head, filled), list[Numbered]()
     # The last rows are held back, since they may be totals.
-    while more := list(islice(body, _BATCH_CELLS // width + _FOOT_ROWS)):
+    while more := list(islice(body, _BATCH_ROWS)):
         batch += more
         _add(layout, batch[:-_FOOT_ROWS], width)
         batch = batch[-_FOOT_ROWS:]
