@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from core.base.db import Row
 from core.base.errors import UnavailableError, WatchbillError
 from core.chat.history_limits import JOINING_MESSAGES
 from core.content.artifacts.originals import can_compute
@@ -20,8 +21,8 @@ from core.memory.history import window_start
 from core.memory.timeline import store
 from core.memory.timeline.entries import READ_THREAD
 from core.memory.timeline.reading import EVERYTHING, MISSED, Reader, note_missed
-from core.memory.timeline.room import VERBATIM_BYTES, room_in
-from core.models import AssistantMessage, ToolResult
+from core.memory.timeline.room import FITS_ANY_MODEL, VERBATIM_BYTES
+from core.models import AssistantMessage, ModelOptions, ToolResult
 
 _REQUEST_CHARACTERS = 500
 _MAY_OVERFLOW = 24_000
@@ -38,9 +39,7 @@ _THREAD_SUMMARY = re.compile(
     rf"|^\W*((please|can you|could you) )*{_SUMMARY}( (this|it|here|please))*\W*$",
     re.IGNORECASE,
 )
-_NOT_ALL_SHOWN = (
-    f"You are not shown all that was said and done in this thread. {READ_THREAD} gives all of it."
-)
+_NOT_ALL_SHOWN = f"You may not see all that was said and done in this thread. {READ_THREAD} gives all of it."
 _NOT_KEPT = f"[That timeline is not kept. {READ_THREAD} gives it as it is now.]"
 
 
@@ -57,15 +56,10 @@ class TimelineOffer:
         reader = self._reader(agent_context)
         window = thread.workspace.config.memory.history_messages
         [extent] = await thread.run.db.rows(store.extent(thread.run.origin, window))
-        is_partly_shown = (
-            extent["is_summarised"]
-            or window_start(extent["length"] + 1, window) > 0
-            or extent["length"] > JOINING_MESSAGES // 2
-            or extent["latest_bytes"] > min(2 * room_in(reader.model), _MAY_OVERFLOW)
-            or extent["has_other_work"]
-        )
+        is_partly_shown = _is_partly_shown(extent, window, reader.model)
         text = " ".join(agent_context.text[:_REQUEST_CHARACTERS].split())
-        is_needed = _POST_MORTEM.search(text) or (is_partly_shown and _THREAD_SUMMARY.search(text))
+        may_be_cut = is_partly_shown or extent["latest_bytes"] > FITS_ANY_MODEL
+        is_needed = _POST_MORTEM.search(text) or (may_be_cut and _THREAD_SUMMARY.search(text))
         # A long thread is not read for words that may have been meant for someone else.
         if is_needed and not (request.overheard and extent["length"] > JOINING_MESSAGES):
             return await _read_unasked(reader)
@@ -95,6 +89,19 @@ class TimelineOffer:
     def _reader(self, agent_context: AgentContext) -> Reader:
         model = self.meter.model(agent_context.thread.workspace, agent_context.agent.model_role)
         return Reader(self.meter, agent_context.thread, model, agent_context.text)
+
+
+def _is_partly_shown(extent: Row, window: int, model: ModelOptions) -> bool:
+    """Whether a turn's history may lack some of the thread that a row of `store.extent` describes."""
+    fits = 2 * model.context_tokens if model.context_tokens else _MAY_OVERFLOW
+    return bool(
+        extent["is_summarised"]
+        or window_start(extent["length"] + 1, window) > 0
+        or extent["latest_bytes"] > fits
+        # Well short of the limit, since a platform counts joins and pins too.
+        or extent["read_on_joining"] > JOINING_MESSAGES // 2
+        or extent["has_other_work"]
+    )
 
 
 async def _read_unasked(reader: Reader) -> Sourced:

@@ -8,7 +8,7 @@ from itertools import takewhile
 from core.base.db import Row, Sql
 from core.base.errors import WatchbillError
 from core.base.text import excerpt
-from core.chat import TURN, Message, Thread
+from core.chat import TURN, Message, Thread, top_of
 from core.chat import store as chat
 from core.chat.history_limits import THREAD_MESSAGES
 from core.engine.sources import Source, Sourced
@@ -118,7 +118,8 @@ async def _store_unheard(thread: Thread) -> None:
     """
     run, origin = thread.run, thread.run.origin
     # The bot has heard all of a direct message, whose past may be another workspace's.
-    if run.kind != TURN or await thread.visibility() == "direct":
+    is_in_thread = run.kind == TURN and origin.conversation != top_of(origin.audience)
+    if not is_in_thread or await thread.visibility() == "direct":
         return
     await run.checkpoint()
     conversation = await run.db.row(chat.conversation(origin))

@@ -9,7 +9,7 @@ from core.models import ContextOverflowError, ModelOptions, Prompt, UnexplainedE
 
 VERBATIM_BYTES = 100_000
 """The longest timeline that any model is shown word for word."""
-_FITS_ANY_MODEL = 8000
+FITS_ANY_MODEL = 8000
 _LOCAL_CONTEXT_TOKENS = 16_384
 """Ollama cuts a long prompt without a word. This is the window that Watchbill starts it with."""
 
@@ -26,7 +26,7 @@ async def holds(meter: Meter, scope: RunScope, model: ModelOptions, text: str) -
 
     Only one of which nothing is known is tried out. A turn cannot shed what it was shown at its start.
     """
-    if model.context_tokens or size(text) <= _FITS_ANY_MODEL:
+    if model.context_tokens or size(text) <= FITS_ANY_MODEL:
         return True
     # The vendors' models that have a list price also have a large context.
     if not model.prices and meter.models.knows_price(model):

@@ -66,13 +66,14 @@ def extent(origin: Origin, window: int) -> Sql:
     """Select how long a thread's history is, and whether work was done there of which the history says little."""
     return sql(
         f"""SELECT {LENGTH} AS length, EXISTS (SELECT FROM summaries WHERE {HERE}) AS is_summarised,
-            (SELECT coalesce(sum(octet_length(text)), 0) FROM messages
-             WHERE {HERE} AND role <> 'tool' AND position >= {LENGTH} - %(window)s) AS latest_bytes,
+            coalesce(sum(octet_length(text)) FILTER (WHERE role <> 'tool'), 0) AS latest_bytes,
+            count(*) FILTER (WHERE heard_at IS NULL AND run_key IS NULL) AS read_on_joining,
             EXISTS (SELECT FROM runs AS r WHERE {HERE} AND finished_at IS NOT NULL AND parent_id IS NULL
                     AND (kind IN ('trigger', 'workflow')
                          OR EXISTS (SELECT FROM runs WHERE parent_id = r.id AND kind IN ('subagent', 'task'))))
             OR EXISTS (SELECT FROM runs WHERE {HERE} AND finished_at IS NULL AND kind = 'workflow')
-            AS has_other_work""",
+            AS has_other_work
+        FROM messages WHERE {HERE} AND position >= {LENGTH} - %(window)s""",
         **asdict(origin),
         window=window,
     )
