@@ -17,6 +17,7 @@ FORM_ACTION = "form"
 _FALLBACK_BYTES = 3900
 _PINGED = 100
 _VIEW_BLOCKS = 100
+_WEB_ADDRESS = re.compile(r"https?://[^\s<>|]{1,1000}", re.IGNORECASE)
 
 
 def _plain(text: str, limit: int) -> Json:
@@ -61,8 +62,11 @@ def card(content: Card, run_id: int, mark: str = "card") -> Json:
     if content.verbatim:
         code = {"type": "rich_text_preformatted", "elements": [{"type": "text", "text": content.verbatim}]}
         blocks.append({"type": "rich_text", "elements": [code]})
-    if content.facts:
-        facts = "\n".join(f"{label}: {value}" for label, value in content.facts)
+    if links := [fact for fact in content.facts if _WEB_ADDRESS.fullmatch(fact[1])]:
+        blocks.append({"type": "rich_text", "elements": [_link(label, url) for label, url in links]})
+    if facts := "\n".join(
+        f"{label}: {value}" for label, value in content.facts if (label, value) not in links
+    ):
         blocks.append({"type": "section", "text": _plain(facts, 3000)})
     pings = " ".join(filter(None, map(_ping, content.notify[:_PINGED])))
     if pings:
@@ -96,6 +100,12 @@ def home(sections: Sequence[DashboardSection], link_to: Callable[[str], str | No
         if section.note:
             blocks.append({"type": "context", "elements": [_plain(section.note, 200)]})
     return {"type": "home", "blocks": blocks[:_VIEW_BLOCKS]}
+
+
+def _link(label: str, url: str) -> Json:
+    """A fact that is a web address, which plain text would not let people open. It shows where it leads."""
+    elements = [{"type": "text", "text": f"{label}: "}, {"type": "link", "url": url, "text": url}]
+    return {"type": "rich_text_section", "elements": elements}
 
 
 def _ping(key: str) -> str:

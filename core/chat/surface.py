@@ -96,7 +96,10 @@ class Surface(Protocol):
         """Put away a thread that the bot opened and has emptied."""
 
     async def read_thread(self, conversation: str, before: str | None) -> Sequence[Message]:
-        """What was said, or only what was said ahead of a message, oldest first. Empty if it cannot be read."""
+        """What was said, or only what was said ahead of a message, oldest first. Empty if it cannot be read.
+
+        `history_limits.messages_read` says how many.
+        """
 
     async def read_channel(
         self, channel: str, since: datetime, until: datetime, limit: int

@@ -19,6 +19,7 @@ from core.delegation import background
 from core.delegation.plans.todos import UPDATE_TODOS
 from core.delegation.plans.tracking import UPDATE_PLAN
 from core.engine.tools.toolbox import FIND_TOOLS, LOAD_TOOLS
+from core.memory.timeline.offer import READ_THREAD
 from core.ops.telemetry.metrics import Metrics
 from core.workspaces import Agent, Workspaces, bundled_root
 from core.workspaces.sections.teams import Teams
@@ -67,6 +68,7 @@ IMPLICIT_TOOLS = {
     LOAD_SKILL: "Where the workspace has [skills](automation/skills.md).",
     LOAD_TOOLS: "When it has a deferred group, such as an MCP server's.",
     FIND_TOOLS: "In place of that, when its [catalogue is large](tools/mcp.md#hundreds-of-tools).",
+    READ_THREAD: "In a [long thread or an incident](memory.md#reading-a-whole-thread).",
     background.TOOL: "When one of its tools may be a [background task](automation/delegation.md#background-tasks).",
     UPDATE_PLAN: "With `planning: true`, or in a thread that has a [plan](automation/plans.md#plans).",
     UPDATE_TODOS: "As a sub-agent with tools.",

@@ -25,6 +25,10 @@ LIMITS = {
     "Conversations": [
         ("Links followed in a request", "3"),
         (
+            "A thread's timeline",
+            "The latest {chat.history_limits.THREAD_MESSAGES} entries or {memory.timeline.reading.MAX_BYTES:bytes}. Up to {memory.timeline.room.VERBATIM_BYTES:bytes} is shown word for word",
+        ),
+        (
             "Reading a channel",
             "The latest 500 messages or 24,000 characters, {content.channels.history._MESSAGE_CHARACTERS} of each. The 20 threads that were active last on Slack, and 30 on Discord",
         ),
@@ -245,6 +249,10 @@ LIMITS = {
     ],
     "Triggers": [
         (
+            "Links on an alert's card",
+            "{automation.triggers.alert_links.MAX_LINKS}, of {automation.triggers.alert_links.MAX_LINK_CHARACTERS} characters each",
+        ),
+        (
             "In a workspace",
             "{workspaces.sections.triggers.MAX_TRIGGERS} in YAML, and as many from chat, with {automation.triggers.tool.MAX_PER_PERSON} for each person",
         ),
@@ -292,6 +300,14 @@ LIMITS = {
             "10, after pauses that double from 2 s to {automation.workflows.kind._MAX_PAUSE_SECONDS:seconds}",
         ),
         ("A step's result or a sub-agent's report", "{delegation.reports.REPORT_CHARACTERS} characters"),
+        (
+            "An input",
+            "{workspaces.workflow_inputs.MAX_CHOICES} choices, or a number of {workspaces.workflow_inputs.MAX_DIGITS} digits",
+        ),
+        (
+            "A lock",
+            "A name of {workspaces.workflows.LOCK_CHARACTERS} characters, and {automation.workflows.locks.MAX_QUEUED} runs. {automation.workflows.lock_commands.MAX_FREEZES} freezes in a workspace, each with a reason of {automation.workflows.lock_commands.MAX_REASON} characters",
+        ),
         ("A batch of sub-agents", "{delegation.tools.MAX_BATCH}"),
         (
             "A debate",

@@ -13,6 +13,8 @@ from core.runs import Run
 from core.workspaces import Agent
 
 GROUP, READ = "artifacts", "read_artifact"
+TIMELINE = "read_thread"
+"""A group whose results are made to fit the model, and of which no copy may be kept."""
 PREVIEW_CHARACTERS = 8000
 WHOLE_CHARACTERS = 50_000
 """Of a tool's output, for an agent that was not set up to work with artifacts."""
@@ -76,6 +78,8 @@ def matches(artifact: Artifact, sought: str, start: int) -> str:
 
 async def shorten(call: Call, outcome: Outcome) -> Outcome:
     """Keep a tool's long output as an artifact, and show its start and its end. Code gets it as a file."""
+    if call.tool.group == TIMELINE:
+        return outcome
     most = PREVIEW_CHARACTERS if can_read(call.agent) else WHOLE_CHARACTERS
     fits = len(outcome.text) <= min(most + _ROOM_FOR_NOTES, call.tool.max_output or most + _ROOM_FOR_NOTES)
     run, name = call.thread.run, call.tool.name

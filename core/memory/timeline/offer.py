@@ -10,8 +10,7 @@ from dataclasses import dataclass, replace
 from core.base.db import Row
 from core.base.errors import UnavailableError, WatchbillError
 from core.chat.history_limits import JOINING_MESSAGES
-from core.content.artifacts.originals import can_compute
-from core.content.artifacts.previews import PREVIEW_CHARACTERS, WHOLE_CHARACTERS, can_read
+from core.content.artifacts.previews import TIMELINE
 from core.engine.agents.silence import request_of
 from core.engine.registry import AgentContext, Draft, DraftReview, RequestMessage
 from core.engine.sources import Sourced
@@ -68,10 +67,7 @@ class TimelineOffer:
     def tools(self, agent_context: AgentContext, toolbox: Toolbox) -> Iterator[Tool]:
         async def read(call: Call) -> Outcome:
             span = range(call.arguments.get("first", 1), call.arguments.get("last", EVERYTHING[-1]) + 1)
-            # A longer result would lose its middle on the way to the model, or be copied to the thread's folder.
-            is_previewed = can_read(call.agent) or can_compute(call.agent)
-            room = PREVIEW_CHARACTERS if is_previewed else WHOLE_CHARACTERS
-            timeline = await self._reader(agent_context).read(room, span)
+            timeline = await self._reader(agent_context).read(VERBATIM_BYTES, span)
             return Outcome(timeline.text, sources=timeline.sources)
 
         number = {"type": "integer", "minimum": 1, "maximum": 1_000_000_000}
@@ -82,7 +78,7 @@ class TimelineOffer:
             {"type": "object", "properties": {"first": number, "last": number}},
             read,
             effect="read",
-            group=READ_THREAD,
+            group=TIMELINE,
             deferred=READ_THREAD not in agent_context.agent.tools,
         )
 
