@@ -6,7 +6,7 @@ from core.base.text import clip, counted
 from core.content.parsers import Outline
 
 MAX_CHARACTERS = 24_000
-"""Of all that is said about one file's tables."""
+"""Once this much has been said about a workbook, its further sheets are only named."""
 
 _CHARACTERS_WITH_SAMPLES = 8000
 _COLUMNS_NAMED = 200
@@ -26,12 +26,12 @@ def describe(outlines: Sequence[Outline], *, for_code: bool, with_samples: bool)
             rest = ", ".join(f"{later.sheet!r} ({counted(later.rows, 'row')})" for later in outlines[at:])
             return f"{text}Further sheets: {clip(rest, _CHARACTERS_WITH_SAMPLES)}"
         lines = [_size(outline)]
-        if for_code:
-            lines += [f"Code opens it with:\nimport pandas as pd\ndf = {outline.opening}"]
-            lines += [f"Note: {note}" for note in outline.notes]
         if with_samples and len(text) < _CHARACTERS_WITH_SAMPLES:
             lines.append(outline.sample)
-        text += clip("\n".join(lines), MAX_CHARACTERS) + "\n\n"
+        if for_code:
+            lines.append(f"Code opens it with:\n```python\nimport pandas as pd\ndf = {outline.opening}\n```")
+            lines += [f"Note: {note}" for note in outline.notes]
+        text += "\n".join(clip(line, MAX_CHARACTERS) for line in lines) + "\n\n"
     return text.rstrip()
 
 

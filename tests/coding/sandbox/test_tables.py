@@ -10,7 +10,9 @@ import sys
 import openpyxl
 from PIL import Image
 
+from core.coding.workdir import Pythons
 from core.mcp.calls import MAX_RESULT_CHARACTERS
+from core.workspaces import Workspaces
 from core.workspaces.templates import create_workspace
 from tests.adapters.behaviour.conftest import discord  # noqa: F401
 from tests.content.artifacts.support import sent_files, start, upload, use
@@ -132,6 +134,17 @@ async def test_an_agent_without_code_is_told_that_it_sees_a_part_and_nothing_is_
     assert "pandas" not in told and "uploads/" not in told
     assert model.requests[0].tool_names == ["read_artifact"]
     assert not await bot.rows("SELECT FROM originals")
+
+
+async def test_doctor_tries_the_libraries_only_where_an_agent_runs_code(make_sandbox, tmp_path):
+    pythons, workspaces = Pythons(make_sandbox()), Workspaces(tmp_path / "ws")
+    workspaces.load()
+    assert await pythons.examine(workspaces) == []
+    assert (await pythons.for_code("print(1)")).program == "python3"
+    create_workspace(tmp_path / "ws", "numbers", "data")
+    workspaces.load()
+    [finding] = await pythons.examine(workspaces)
+    assert finding.state == "ok" and "pandas 3." in finding.text
 
 
 def workbook():
