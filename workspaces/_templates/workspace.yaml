@@ -70,6 +70,9 @@ description: ""
 # sandbox_network: false
 # secrets: [GIT_TOKEN]
 
+# Whether code and commands that can reach the network always ask, whatever the rules and the mode.
+# confirm_online_code: false
+
 # Language servers for code navigation. Python has one already.
 # language_servers: {go: {command: [gopls], extensions: [.go]}}
 
