@@ -190,6 +190,10 @@ LIMITS = {
             "Parsing",
             "{content.parsers.formats.MAX_SECONDS:seconds} and {content.parsers.formats.MAX_MEMORY_BYTES:bytes}, three files at a time in each process",
         ),
+        (
+            "An upload for code",
+            "{content.parsers.formats.MAX_ORIGINAL_BYTES:bytes}. A table of over {content.artifacts.uploads.MAX_CELLS_AS_TEXT} cells is only outlined, and sheets past {content.artifacts.table_previews.MAX_CHARACTERS} characters of outline are only named",
+        ),
         ("Wrong passwords", "{content.artifacts.passwords.MAX_TRIES}"),
         ("A fetch", "{content.web.fetch.MAX_SECONDS:seconds}, {content.web.fetch.MAX_REDIRECTS} redirects"),
         ("A web search", "{content.web.tools._HITS} results"),
