@@ -25,6 +25,10 @@ LIMITS = {
     "Conversations": [
         ("Links followed in a request", "3"),
         (
+            "A reply that is stopped while it is posted",
+            "{engine.agents.display.STOPPED_CHARACTERS} characters",
+        ),
+        (
             "A thread's timeline",
             "The latest {chat.history_limits.THREAD_MESSAGES} entries or {memory.timeline.reading.MAX_BYTES:bytes}. Up to {memory.timeline.room.VERBATIM_BYTES:bytes} is shown word for word",
         ),

@@ -12,7 +12,7 @@ from typing import Self
 
 from core.base.concurrency import cancel
 from core.base.records import load
-from core.base.text import counted
+from core.base.text import counted, excerpt
 from core.chat import Button, Card, LiveMessage, Reply, Thread
 from core.chat.steps import StepLine, StepState, draw_steps
 from core.engine.agents.presence import Presence
@@ -22,6 +22,7 @@ from core.runs import NewRun
 
 _PROGRESS = "progress"
 _STEPS_IN_REPLY = "steps in reply"
+STOPPED_CHARACTERS = 20_000
 _STEPS_SHOWN = 12
 _PAUSE_TRIES, _PAUSE_SECONDS = 5, 0.25
 
@@ -82,6 +83,12 @@ class Display:
         self._streaming = ""
         if text.strip():
             self._said.append(text.strip())
+
+    def cut_short(self, last_word: str) -> None:
+        """End a very long reply early. Posting it takes minutes, and someone has asked to stop."""
+        text = "\n\n".join(self._said)
+        if len(text) > STOPPED_CHARACTERS:
+            self._said = [excerpt(text, STOPPED_CHARACTERS), last_word]
 
     def _draft(self) -> Reply:
         text = "\n\n".join(filter(None, [*self._said, self._streaming.lstrip()]))

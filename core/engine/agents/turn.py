@@ -106,8 +106,9 @@ class TurnKind:
                 agent_context = AgentContext(
                     thread, Person(run.origin.requester, ""), agent, opening.requests[-1].text
                 )
+                toolbox, is_stopped = Toolbox([], agent, opening.loaded), ending.status == "stopped"
                 await self._take(
-                    agent_context, display, Toolbox([], agent, opening.loaded), opening, past, last_word
+                    agent_context, display, toolbox, opening, past, last_word, is_stopped=is_stopped
                 )
             elif ending != REQUEST_DELETED:
                 display.conclude(last_word)
@@ -131,6 +132,8 @@ class TurnKind:
         opening: Opening,
         past: History,
         last_word: str | None = None,
+        *,
+        is_stopped: bool = False,
     ) -> None:
         run = agent_context.thread.run
         display.speak_as(agent_context, self._registry.reply_filters)
@@ -142,6 +145,8 @@ class TurnKind:
             await keep_steps(self._registry, agent_context, opening, loop.transcript, waits=True)
             raise
         is_silent = is_overheard(run) and _settle_overheard(display, run, conclusion, loop.transcript)
+        if is_stopped and last_word:
+            display.cut_short(last_word)
         await display.close_reply()
         await display.close_progress()
         await display.presence.end("idle")

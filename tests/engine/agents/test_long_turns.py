@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from tests.adapters.behaviour.conftest import discord, person  # noqa: F401
+from tests.harness import until
 from tests.standins.mcp_catalogue import CatalogueStandIn, reading
 from tests.standins.model import Answer, Failure
 
@@ -81,3 +83,17 @@ async def test_one_step_that_overflows_gives_way_too_and_stays_so_after_a_crash(
     assert "It was needle-0." in bot.texts(thread)[-1]
     assert len(logs.calls) == 16
     assert not model.refusals
+
+
+async def test_a_reply_that_would_take_minutes_to_post_can_be_stopped(install, discord, model):  # noqa: F811
+    install.env |= discord.env
+    await install.start()
+    model.script(Answer("".join(f"line {n} of the log\n" for n in range(20_000)), chunk=100_000))
+    message = discord.say("dump the log", mention=True)
+    await until(lambda: install.rows("SELECT FROM journal WHERE step = 'model:0.0'"))
+    await discord.slash("stop", channel=message)
+    await install.settled()
+    texts = discord.texts(message)
+    assert texts[0].startswith("line 0 of")
+    assert "Stopped" in texts[-1]
+    assert len(texts) < 13
