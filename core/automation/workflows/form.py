@@ -16,6 +16,7 @@ from core.workspaces.workflows import Workflow
 FORM_SECONDS = 3600
 # The most that a list to choose from holds on both Slack and Discord.
 _CHOICES, _CHOICE_CHARACTERS = 25, 75
+_HOW = "Press Answer, or write the whole command again. A reply here does not fill it in."
 
 
 def completed(thread: Thread, document: ConfigFile[Workflow], given: Mapping[str, str]) -> dict[str, str]:
@@ -35,7 +36,7 @@ def completed(thread: Thread, document: ConfigFile[Workflow], given: Mapping[str
     for attempt in count():
         fields = tuple(_field(name, wanted, answers.get(name, "")) for name, wanted in asked.items())
         # A card's text is not Markdown.
-        text = clip(why.replace("`", ""), 1500)
+        text = f"{clip(why.replace('`', ''), 1500)}\n{_HOW}"
         question = Question(f"Inputs of {workflow.name}", text, FORM_SECONDS, fields=fields)
         if (answer := ask(thread, f"inputs:{attempt}", question)) is None or answer.skipped:
             break

@@ -74,20 +74,36 @@ def assign(workflow: Workflow, typed: str) -> tuple[dict[str, str], bool]:
 
 
 def _words(workflow: Workflow, typed: str) -> list[Word]:
+    name = r"(?P<name>\w[\w-]*)="
     if goes_by_position(workflow) and workflow.inputs:
-        # `env = prod` and `--env=prod` can only mean `env=prod`.
-        known = "|".join(map(re.escape, workflow.inputs))
-        name = rf"(?:{DASHES}(?=(?:{known})=))?(?P<name>\w[\w-]*(?==)|(?:{known})(?=\s+=))(?:=|\s+=\s*)"
-    else:
-        name = r"(?P<name>\w[\w-]*)="
+        name = _name_pattern(workflow, typed)
     word = rf"(?:{name})?(?:(?P<quoted>{_QUOTED})(?!\S)|(?P<bare>(?(name)\S*|\S+)))"
     return list(re.finditer(word, typed, re.IGNORECASE))
+
+
+def _name_pattern(workflow: Workflow, typed: str) -> str:
+    """Matches `env=`, and what can only mean that: `env = `, `--env=`, `--env ` and, as Discord shows it, `env: `.
+
+    Free text has colons and dashes of its own. Where there can be any, they count only if the line begins so.
+    """
+    known = f"(?:{'|'.join(map(re.escape, workflow.inputs))})"
+    dashes, colon = DASHES, ":(?!//)"
+    has_free_text = any(wanted.is_free_text for wanted in workflow.inputs.values())
+    if has_free_text and not re.match(rf"\s*(?:{DASHES}{known}\s|{known}{colon})", typed, re.IGNORECASE):
+        dashes, colon = "--", "(?!)"
+    option = rf"(?P<option>{DASHES}(?={known}=)|{dashes}(?={known}\s++(?!{DASHES})\S))"
+    name = rf"(?P<name>\w[\w-]*(?==)|{known}(?(option)(?=\s)|(?=\s+=|{colon})))"
+    return rf"{option}?{name}(?:=|\s+=\s*|:\s*|\s+)"
 
 
 def _assign(workflow: Workflow, words: Sequence[Word]) -> dict[str, str]:
     unnamed = [word for word in words if not word["name"]]
     if option := next((word[0] for word in unnamed if re.fullmatch(r"--[\w-]{1,30}", word[0])), None):
-        raise RefusalError(f"The only option is `--bg`. Put quotes around a value that holds `{option}`.")
+        if (name := option[2:].lower()) in workflow.inputs:
+            raise RefusalError(f"Give `{name}` its value as `{name}=VALUE`.")
+        raise RefusalError(
+            f"Besides the inputs, the only option is `--bg`. Put quotes around a value that holds `{option}`."
+        )
     if words and not workflow.inputs:
         raise RefusalError("It takes no inputs.")
     given = _named(workflow, words)
