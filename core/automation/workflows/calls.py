@@ -86,4 +86,4 @@ async def request_covering(
         CoveredCall(f"{thread.run.key}/{step.id}:1", call.tool, call.arguments, call.target)
         for step, call, _ in await fixed_calls(thread, person, job, steps, tools)
     ]
-    return replace(request, covers=that_fit(request.shown, calls))
+    return replace(request, covers=await asyncio.to_thread(lambda: that_fit(request.shown, calls)))

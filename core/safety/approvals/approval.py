@@ -1,5 +1,6 @@
 """The run of an approval: it shows a card, reminds, and waits for enough votes or its expiry."""
 
+import asyncio
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -57,6 +58,13 @@ class ApprovalRequest:
         return arguments + show_calls(self.covers)
 
 
+async def _rendered_request(run: Run) -> ApprovalRequest:
+    """The run's input, with `shown` worked out off the event loop: a large argument takes a second."""
+    request = load(ApprovalRequest, run.input)
+    await asyncio.to_thread(lambda: request.shown)
+    return request
+
+
 @dataclass(frozen=True)
 class ApprovalKind:
     chat: Chat
@@ -64,7 +72,7 @@ class ApprovalKind:
     claims: ChannelClaims
 
     async def advance(self, run: Run) -> ApprovalDecision:
-        thread, proposal = await self.chat.open(run), load(ApprovalRequest, run.input)
+        thread, proposal = await self.chat.open(run), await _rendered_request(run)
         if "decision" in run.journal:
             return await _announce(thread, proposal)
         if await self._has_left_its_workspace(thread):
@@ -92,7 +100,7 @@ class ApprovalKind:
         raise await WaitingCard(thread).wait(card, await _remind(thread, card, required, expiry))
 
     async def wind_up(self, run: Run, ending: Ending) -> None:
-        thread, proposal = await self.chat.open(run), load(ApprovalRequest, run.input)
+        thread, proposal = await self.chat.open(run), await _rendered_request(run)
         if "decision" in run.journal:
             await _announce(thread, proposal)
             return
@@ -178,7 +186,7 @@ async def _open_card(
             Button("Allow in this thread", f"decide {run.id} thread"),
             Button("Always allow", f"decide {run.id} always"),
         ]
-    if proposal.spec and (form := editing.form(subject.arguments)):
+    if proposal.spec and (form := editing.form(subject.arguments)) and await editing.is_allowed(run, run.id):
         buttons.append(Button("Edit", f"decide {run.id} edit", form=form))
     return replace(
         _card(proposal, "Approval needed", facts),

@@ -9,12 +9,19 @@ from core.chat import Field, Form
 from core.engine.tools import ToolError
 from core.engine.tools.arguments import parse_arguments
 from core.models import ToolSpec
+from core.runs import Run
+from core.safety.approvals import store
 from core.safety.approvals.render import visible
 
 # The most that a form holds on both Slack and Discord.
 _FIELDS = 5
 _CHARACTERS = 3000
 _WHOLE = "json"
+
+
+async def is_allowed(run: Run, approval_id: int) -> bool:
+    """Not for a workflow's step: its inputs, rules and lock were checked for the arguments that it has."""
+    return await run.db.row(store.workflow_of_step(approval_id)) is None
 
 
 def form(arguments: Mapping[str, Any]) -> Form | None:

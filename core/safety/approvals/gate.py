@@ -106,7 +106,7 @@ class ApprovalGate:
             "Please check what happened, and tell me.",
             thread.workspace.config.approval_expires.total_seconds(),
             (_WORKED, _DID_NOT_RUN),
-            verbatim=preview(show_arguments(parsed), "are left out"),
+            verbatim=preview(await asyncio.to_thread(show_arguments, parsed), "are left out"),
             admins_may_answer=True,
         )
         answer = ask(thread, f"{ASKED}{step}", question)

@@ -34,7 +34,7 @@ class Presses:
         reason = invocation.call.values.get("reason", "").strip() if typed_reason else ""
         vote = Vote(person.key, person.name, choice, reason)
         if choice == "edit":
-            vote = await _with_edits(vote, proposal, invocation)
+            vote = await _with_edits(vote, row["id"], proposal, invocation)
         run.stage(runs.signal(row["id"], vote))
         if row["holds"] and choice != "deny":
             return (
@@ -43,9 +43,13 @@ class Presses:
         return None
 
 
-async def _with_edits(vote: Vote, proposal: ApprovalRequest, invocation: Invocation) -> Vote:
+async def _with_edits(
+    vote: Vote, approval_id: int, proposal: ApprovalRequest, invocation: Invocation
+) -> Vote:
     before, values = proposal.subject.arguments, invocation.call.values
-    if proposal.spec is None or not values:
+    if proposal.spec is None or not await editing.is_allowed(invocation.thread.run, approval_id):
+        raise RefusalError("That cannot be edited. Deny it, and start it again with other values.")
+    if not values:
         raise RefusalError("Edit a call with its card's Edit button.")
     arguments = await asyncio.to_thread(editing.edited, proposal.spec, before, values)
     return replace(vote, choice="approve") if arguments == before else replace(vote, arguments=arguments)

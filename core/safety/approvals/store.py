@@ -133,6 +133,17 @@ def covering(run: Run) -> Sql:
     )
 
 
+def workflow_of_step(approval_id: int) -> Sql:
+    """Select the workflow, if the call that this approval is for is one of its `tool` steps."""
+    return sql(
+        """SELECT workflow.id FROM runs card
+        JOIN runs step ON step.id = card.parent_id AND step.kind = 'task'
+        JOIN runs workflow ON workflow.id = step.parent_id AND workflow.kind = 'workflow'
+        WHERE card.id = %(id)s""",
+        id=approval_id,
+    )
+
+
 def release(approval_id: int, holds: int) -> Sql:
     """Let an approval count its votes again, unless more has been said since it had this many holds."""
     return sql(

@@ -37,6 +37,7 @@ async def test_a_missing_input_gets_a_form_on_every_surface(person, install, mod
     deploy(install)
     await person.start()
     await person.say("/deploy")
+    await until(lambda: "Press Answer, or write the whole" in person.shown, explain=lambda: person.shown)
     await person.press("Answer", {"env": "prod", "replicas (default: 2)": "many"})
     await until(lambda: "must be a whole number" in person.shown, explain=lambda: person.shown)
     await person.press("Answer", {"env": "prod", "replicas (default: 2)": "3"})
@@ -123,8 +124,10 @@ async def test_rules_decide_before_anything_starts(bot, slack):
         lambda: bot.rows("SELECT FROM runs WHERE kind = 'trigger' AND ending::text LIKE '%%No outages%%'")
     )
     denied, approved, purged = [
-        await bot.ask(line) for line in ("/deploy prod", "/deploy prod 5", "/purge cdn")
+        await bot.ask(line) for line in ("/deploy prod", "/deploy prod replicas: 5", "/purge cdn")
     ]
+    for thread in (approved, purged):
+        assert "Edit" not in (await bot.card(thread, "Approve")).buttons
     await bot.press(approved, "Approve")
     assert not bot.effects() and "needs approval to start" in card(bot, approved)
     for thread, label in ((denied, "Deny"), (approved, "Approve"), (purged, "Approve")):

@@ -58,6 +58,10 @@ async def test_a_freeze_holds_back_what_is_approved_or_queued_and_refuses_the_re
     )
     assert "`deploy-prdo` is unlocked" in await told(bot, "unlock", user="U0BOB")
     assert "begins no change" in await told(bot, "lock DEPLOY-prod: the *sale* is on")
+    assert "Edit" not in (await bot.card(holder, "Approve")).buttons
+    [approval] = await bot.rows("SELECT id FROM runs WHERE kind = 'approval'")
+    await bot.ask(f"/decide {approval['id']} edit", thread_ts=holder)
+    assert "That cannot be edited" in slack.ephemerals[-1].text
     await bot.press(holder, "Approve")
     assert not bot.effects()
     assert all("frozen by alice" in card(bot, thread) for thread in (holder, queued))
