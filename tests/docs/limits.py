@@ -113,7 +113,7 @@ LIMITS = {
         ),
         (
             "Results that a turn keeps in its prompt",
-            "{engine.agents.limits.RESULT_CHARACTERS} characters besides the last step's, and more in proportion as `limits.tokens` is raised",
+            "{engine.agents.making_room.RESULT_CHARACTERS} characters besides the last step's, and more in proportion as `limits.tokens` is raised",
         ),
         ("Reads side by side", "{engine.tools.calls.MAX_PARALLEL}"),
         ("Repeats that end a turn", "The same call five times in a row, or three times with the same result"),

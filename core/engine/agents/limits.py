@@ -4,13 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from core.models import ToolCall, ToolResult
-from core.runs import Budget, Run
+from core.runs import Run
 
 _SAME_IN_A_ROW = 5
 _SAME_WITH_SAME_RESULT = 3
 _LONGEST_CYCLE = 3
-RESULT_CHARACTERS = 200_000
-"""Of results that the model has seen, before the oldest give way. Every step sends them again, and pays for them."""
 
 
 class LoopLimits:
@@ -20,11 +18,6 @@ class LoopLimits:
         self._last: object = None
         self._in_a_row = 0
         self._outcomes: Counter[tuple[object, object]] = Counter()
-
-    @property
-    def result_characters(self) -> int:
-        """How much of its results a turn keeps in the prompt. A larger budget of tokens buys more."""
-        return RESULT_CHARACTERS * max(self._run.budget.tokens, Budget.tokens) // Budget.tokens
 
     def note(self, calls: Sequence[ToolCall], results: Sequence[ToolResult]) -> None:
         made = tuple((call.name, call.arguments) for call in calls)

@@ -6,7 +6,7 @@ The loop runs from the top after every wait and crash. A step that the journal h
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from itertools import count
@@ -20,9 +20,11 @@ from core.engine import source_store
 from core.engine.agents.display import Display
 from core.engine.agents.limits import LoopLimits
 from core.engine.agents.listener import STEER, Listener
+from core.engine.agents.making_room import RoomMaker
 from core.engine.agents.model_failure import ModelFailure
 from core.engine.agents.opening import Opening
 from core.engine.agents.review import review_draft
+from core.engine.agents.tool_offer import ToolOffer
 from core.engine.agents.transcript import Transcript
 from core.engine.registry import (
     AgentContext,
@@ -43,8 +45,6 @@ from core.models import (
     ModelError,
     PolicyError,
     ToolCall,
-    ToolResult,
-    ToolSpec,
     UnexplainedError,
 )
 from core.runs import Suspend
@@ -175,10 +175,8 @@ class AgentLoop:
         self._sent_back = self._written_calls = 0
         self._has_guessed = False
         """Whether something was left out only on the guess that it had overflowed."""
-        self._offered = (set(opening.loaded), self.transcript.loaded_names())
-        """The groups and the single tools that were loaded when the model's tools were last set."""
-        self._calls: dict[str, tuple[str, str]] = {}
-        """The step and the tool of each call, by its id."""
+        self._tool_offer = ToolOffer(self._run, toolbox, opening, self.transcript)
+        self._room = RoomMaker(engine.registry, self._run, self.transcript)
 
     async def run(self) -> LoopResult:
         try:
@@ -233,15 +231,14 @@ class AgentLoop:
             await self._steer(name, ask=is_new and not reason and name != "0.0")
             if reason:
                 raise _CutShortError(reason)
-            old = self.transcript.results_beyond(self._limits.result_characters) if is_new else {}
-            self.transcript.refer(self._references(f"references:{name}", old))
-            self._offer_tools(name, is_new=is_new)
+            self._room.before_call(name, is_new=is_new)
+            self._tool_offer.update(name, is_new=is_new)
+            self._tool_runner.expected = [spec.name for spec in self.transcript.tools]
             if is_new:
                 self._run.record(f"model:{name}", await self._call_with_what_may_be_shown(name))
             match journal[f"model:{name}"]:
                 case "overflow":
-                    results = self.transcript.results_to_shrink() if is_new else {}
-                    self.transcript.shrink(self._references(f"shrunk:{name}", results))
+                    self._room.after_overflow(name, is_new=is_new)
                 case {"reason": reason} as failure:
                     if failure.get("was_no_overflow"):
                         self.transcript.restore()
@@ -251,16 +248,6 @@ class AgentLoop:
                 case thought:
                     return load(_Thought, thought)
         raise AssertionError
-
-    def _references(self, key: str, results: Mapping[int, ToolResult]) -> dict[int, str]:
-        """Keep results where the model can read them again, and return what stands for them, by position."""
-        if results:
-            keep = self._engine.registry.result_keeper
-            kept = [
-                (at, keep(self._run, *self._calls[result.call_id], result)) for at, result in results.items()
-            ]
-            self._run.record(key, kept)
-        return dict(self._run.journal.get(key, ()))
 
     async def _steer(self, name: str, *, ask: bool = True, answered: bool = False) -> bool:
         key = f"{STEER}{name}"
@@ -272,24 +259,6 @@ class AgentLoop:
                 self._run.record(key, said)
         self.transcript.add(*load(list[RequestMessage], self._run.journal.get(key, [])))
         return key in self._run.journal
-
-    def _offer_tools(self, name: str, *, is_new: bool) -> None:
-        """Set the tools that the model is shown.
-
-        Schemas change only when the model loads more: its thinking is tied to them, across any wait.
-        """
-        key, journal = f"tools:{name}", self._run.journal
-        said = [*self.transcript.past.messages, *self._opening.requests, *self.transcript.shown_entries()]
-        self._toolbox.load_mentioned([self._opening.beside_request(), *(message.text for message in said)])
-        asked_for = self.transcript.loaded_names()
-        wanted = (set(self._toolbox.loaded), asked_for)
-        due = is_new and key not in journal and (name == "0.0" or wanted != self._offered)
-        if due and (specs := self._toolbox.specs(asked_for)):
-            self._run.record(key, specs)
-        if key in journal:
-            self.transcript.tools = load(tuple[ToolSpec, ...], journal[key])
-            self._offered = wanted
-            self._tool_runner.expected = [spec.name for spec in self.transcript.tools]
 
     async def _call_with_what_may_be_shown(self, name: str) -> _Thought | ModelFailure | str:
         """Call the model, and again if a source was erased or went out of sight while it thought."""
@@ -352,8 +321,8 @@ class AgentLoop:
         # However much people say, a model that keeps to its call is not going round in circles.
         if not heard:
             self._limits.note(message.calls, results)
-        for index, (call, result) in enumerate(zip(message.calls, results, strict=True)):
-            self._calls[call.id] = (f"{step}.{index}", call.name)
+        self._room.note(step, message.calls)
+        for call, result in zip(message.calls, results, strict=True):
             tool = self._toolbox.get(call.name)
             self._steps.append(FinishedCall(call, tool.effect if tool else None, result))
 
