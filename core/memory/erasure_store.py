@@ -8,6 +8,7 @@ from typing import LiteralString
 
 from core.base.db import Sql
 from core.base.erasure import Erasure
+from core.engine.agents.store import NOTICE_SPEAKER
 
 _RUNS = "SELECT id FROM erased_runs"
 _OVER = "finished_at IS NOT NULL AND id NOT IN (SELECT id FROM open_runs)"
@@ -32,6 +33,8 @@ def erase(erasure: Erasure) -> list[Sql]:
     ours = "workspace = %(workspace)s"
     # These include the runs that a sweep has emptied, which keep their events and the audit of their changes.
     over = f"SELECT id FROM runs WHERE {where} AND {_OVER}"
+    audited = f"""{ours} AND salt IS NOT NULL AND (run_id IN ({over})
+        OR at <= %(before)s AND (%(person)s = ANY(string_to_array(person, ',')) OR %(subject)s = '*'))"""
     statements = [
         """INSERT INTO forgotten VALUES (%(workspace)s, %(subject)s, %(before)s)
         ON CONFLICT (workspace, subject) DO UPDATE SET until = excluded.until""",
@@ -50,14 +53,31 @@ def erase(erasure: Erasure) -> list[Sql]:
         *clear_runs(_RUNS),
         f"DELETE FROM run_events WHERE run_id IN ({over})",
         f"DELETE FROM feedback WHERE run_id IN ({_RUNS}) OR {ours} AND person = %(person)s",
-        f"""UPDATE audit SET person = NULL, details = NULL, salt = NULL WHERE {ours} AND salt IS NOT NULL
-            AND (run_id IN ({over})
-                 OR at <= %(before)s AND (%(person)s = ANY(string_to_array(person, ',')) OR %(subject)s = '*'))""",
+        *(_unname_deciders(audited) if erasure.person else []),
+        f"UPDATE audit SET person = NULL, details = NULL, salt = NULL WHERE {audited}",
         f"UPDATE conversations SET partner = NULL WHERE {ours} AND partner = %(person)s",
         f"""DELETE FROM conversations AS c WHERE {ours} AND %(subject)s IN (key, '*') AND active_at <= %(before)s
             AND NOT EXISTS (SELECT FROM messages WHERE workspace = c.workspace AND conversation = c.key)""",
     ]
     return [erasure.sql(text) for text in statements + (_COPIES if erasure.subject != "*" else [])]
+
+
+def _unname_deciders(audited: LiteralString) -> list[LiteralString]:
+    """The history keeps what was decided, but not by whom or why. Only these entries of the audit lead there."""
+    decisions = f"""(SELECT run_id, at, split_part(operation, '.', 2) AS outcome, split_part(details, ' ', 1) AS tool
+        FROM audit WHERE {audited} AND starts_with(operation, 'approval.') AND person IS NOT NULL) AS decision
+        JOIN runs AS card ON card.id = run_id"""
+    return [
+        f"""UPDATE messages AS m SET text = 'Someone' || substr(text, strpos(text, said.what))
+        FROM {decisions}, concat(' ', outcome, ' the call of ', tool, ' (') AS said (what)
+        WHERE m.workspace = card.workspace AND m.conversation = thread_of(card.workspace, card.conversation)
+            AND speaker = '{NOTICE_SPEAKER}' AND m.run_key IS NULL AND strpos(text, said.what) > 0
+            AND sent_at BETWEEN card.created_at AND decision.at""",
+        f"""UPDATE messages AS m SET text = 'Someone denied it.'
+        FROM {decisions} JOIN runs AS asker ON asker.id = card.parent_id
+        WHERE (m.workspace, m.conversation, m.run_key) = (asker.workspace, asker.conversation, asker.key)
+            AND outcome = 'denied' AND role = 'tool' AND data ->> 'is_error' = 'true' AND text ~ ' denied it[.:]'""",
+    ]
 
 
 _FINISHED = f"SELECT id FROM runs WHERE workspace = %(workspace)s AND {_OVER}"
