@@ -104,6 +104,15 @@ def note_reply(channel: str, message_id: str, run_id: int, agent: str) -> Sql:
     )
 
 
+def note_card(channel: str, message_id: str, run_id: int) -> Sql:
+    return sql(
+        "INSERT INTO cards VALUES (%(channel)s, %(id)s, %(run)s) ON CONFLICT DO NOTHING",
+        channel=channel,
+        id=message_id,
+        run=run_id,
+    )
+
+
 def forget_reply(channel: str, message_id: str) -> Sql:
     return sql(f"DELETE FROM replies WHERE {_THESE}", channel=channel, ids=[message_id])
 

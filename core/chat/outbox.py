@@ -141,6 +141,8 @@ class Outbox:
         def posted(message_id: str) -> None:
             if isinstance(output, Reply) and output.author:
                 run.stage(change_store.note_reply(run.origin.audience, message_id, run.id, output.author))
+            elif isinstance(output, Card):
+                run.stage(change_store.note_card(run.origin.audience, message_id, run.id))
 
         def withdrawing(message_id: str) -> None:
             run.stage(change_store.forget_reply(run.origin.audience, message_id))

@@ -48,21 +48,27 @@ class Bookmark:
     """How many messages lay between `start` and `end`."""
 
 
-def append(run: Run, agent: str, message: AssistantMessage | ToolResult) -> Sql:
-    """Add a message to the conversation. Images stay behind: they are too dear to send with every later turn."""
+def append(run: Run, agent: str, message: AssistantMessage | ToolResult, remark: str | None) -> Sql:
+    """Add a message to the conversation. Images stay behind: they are too dear to send with every later turn.
+
+    `remark` is the journal's step in which it was written, if that was beside a call.
+    """
     plain = message.portable() if message.role == "assistant" else replace(message, images=())
     data = dump(plain)
     return sql(
         f"""INSERT INTO messages (workspace, audience, conversation, role, speaker, speaker_name, text, data,
-                                  run_key, position)
+                                  run_key, position, remarked_at)
         VALUES (%(workspace)s, %(audience)s, %(conversation)s, %(role)s, 'agent:' || %(agent)s, %(agent)s,
-                %(text)s, %(data)s, %(key)s, {LENGTH})""",
+                %(text)s, %(data)s, %(key)s, {LENGTH},
+                (SELECT at FROM journal WHERE run_id = %(run)s AND step = %(remark)s))""",
         **vars(run.origin),
         role=message.role,
         agent=agent,
         text=data.pop("text"),
         data=as_json(data),
         key=run.key,
+        run=run.id,
+        remark=remark,
     )
 
 
@@ -70,7 +76,7 @@ def _bounds(mark: Bookmark | None) -> dict[str, int | None]:
     return asdict(mark) if mark else dict.fromkeys(asdict(Bookmark()))
 
 
-_WITHHELD = f"""role = 'tool' AND (run_key, data ->> 'call_id') IN (
+IS_WITHHELD = f"""role = 'tool' AND (run_key, data ->> 'call_id') IN (
     SELECT run_key, place FROM sources AS s WHERE {HERE} AND is_withheld(s, %(audience)s))"""
 
 
@@ -78,7 +84,7 @@ def messages(origin: Origin, mark: Bookmark | None, window: int) -> Sql:
     """Select the opening message, and those that the bookmark spans or, without one, the latest."""
     return sql(
         f"""WITH bound AS (SELECT coalesce(%(end)s, {LENGTH}) AS last)
-        SELECT position, role, speaker_name, text, data, seen, {_WITHHELD} AS withheld
+        SELECT position, role, speaker_name, text, data, seen, {IS_WITHHELD} AS withheld
         FROM messages, bound WHERE {HERE} AND position >= 0 AND position < last
             AND (position = 0 OR position >= coalesce(%(start)s, last - %(window)s)) ORDER BY position""",
         **vars(origin),
@@ -101,7 +107,7 @@ def unsummarised(origin: Origin, until: int) -> Sql:
     """Select the next messages to summarise. Results go with their call, so it may read past `until`."""
     return sql(
         f"""SELECT {SOURCE}, position, speaker_name, role, data, seen,
-            CASE WHEN {_WITHHELD} THEN '' ELSE text END AS text FROM messages WHERE {HERE}
+            CASE WHEN {IS_WITHHELD} THEN '' ELSE text END AS text FROM messages WHERE {HERE}
             AND position >= (SELECT coalesce(max(until), 0) FROM summaries WHERE {HERE})
             AND position < (SELECT coalesce(min(position), %(until)s) FROM messages
                             WHERE {HERE} AND position >= %(until)s AND role <> 'tool')

@@ -16,7 +16,7 @@ from core.memory.history import due_for_summary, load_history
 from core.memory.history_store import Bookmark, append
 from core.memory.recall import Recall
 from core.memory.summaries import summary_after
-from core.memory.timeline import without_timelines
+from core.memory.timeline import step_of_remark, without_timelines
 from core.memory.writer import context_tokens
 from core.models import AssistantMessage, ToolResult, UserMessage
 from core.runs import store as runs
@@ -48,11 +48,11 @@ class BuiltInMemory:
         run, agent = agent_context.thread.run, agent_context.agent
         turn = without_timelines(turn)
         for entry in turn:
-            run.stage(
-                take_in(run.origin, entry.id)
-                if isinstance(entry, RequestMessage)
-                else append(run, agent.name, entry)
-            )
+            if isinstance(entry, RequestMessage):
+                run.stage(take_in(run.origin, entry.id))
+            else:
+                remark = step_of_remark(run, entry) if isinstance(entry, AssistantMessage) else None
+                run.stage(append(run, agent.name, entry, remark))
         # A turn is wound up even if its workspace is gone.
         workspace = agent_context.thread.workspaces.get(run.origin.workspace)
         if workspace and not workspace.config.memory.read_only:

@@ -76,6 +76,11 @@ async def test_a_thread_that_the_bot_joins_at_its_end_is_read_whole_and_only_whe
     await bot.ask("Fasse bitte alles zusammen", thread_ts=thread)
     timeline = timeline_in(answering(model))
     assert remarks_in(timeline) == set(range(301)) - {5, 6} and "bob (edited since): a quokka" in timeline
+    for request in ("Give me a summary", "summarize pls", "can I get a recap?"):
+        await bot.ask(request, thread_ts=thread)
+        assert "bob: remark 1\n" in timeline_in(answering(model))
+    await bot.ask("Summarise the attached file", thread_ts=thread)
+    assert "This thread's timeline" not in answering(model).last_user_text
     await bot.ask("thanks", thread_ts=thread)
     assert len(answering(model).raw) < 6000 and bot.texts(thread)[-1] == "Fine."
 
@@ -170,9 +175,12 @@ async def test_a_post_mortem_rests_on_what_was_recorded(bot, slack, model):
     bot.write("default/workflows/mend.yaml", {"name": "mend", "steps": steps})
     process = await bot.start()
     model.script(
-        Answer(calls=[("delegate", {"agent": "scout", "prompt": "Look at the logs."})]),
+        Answer(
+            "I will ask the scout.", calls=[("delegate", {"agent": "scout", "prompt": "Look at the logs."})]
+        ),
         Answer(calls=[("look", {"target": "logs"})]),
         "The pool is exhausted.",
+        Answer(calls=[("look", {"target": "the pool, " * 40 + "with its 17 connections"})]),
         Answer("I propose a restart.", calls=[("restart", {"target": "checkout"})]),
         "I will leave it.",
     )
@@ -199,8 +207,10 @@ async def test_a_post_mortem_rests_on_what_was_recorded(bot, slack, model):
     expected = [
         "alert] Firing: HighErrorRate (service=checkout)",
         "began 2026-03-01 10:00:00: Too many errors pod=a",
+        "oncall (agent): I will ask the scout.",
         'scout called look {"target": "logs"}, which succeeded: look of logs done',
         "oncall (agent): I propose a restart.",
+        "decision] Approval was asked for restart",
         "] carol: it began with the wombat release",
         "decision] bob denied restart",
         "repeat] Repeated, unchanged: HighErrorRate",
@@ -218,8 +228,21 @@ async def test_a_post_mortem_rests_on_what_was_recorded(bot, slack, model):
     [source] = await bot.rows("SELECT trust, audience FROM sources WHERE name LIKE '%%timeline'")
     assert source == {"trust": "untrusted", "audience": f"slack:{GENERAL}"}
 
-    for user in ("U0CAROL", "U0BOB"):
-        await bot.press(await bot.ask("/forget me", user=user), "Forget", user=user)
+    [number] = re.findall(r"For all of it: read_thread first=(\d+)", timeline)
+    spans = [{"first": int(number), "last": int(number)}, {"first": 5000}]
+    model.script(Answer(calls=[("read_thread", span) for span in spans]))
+    await bot.ask("How large is the pool?", thread_ts=root.ts)
+    whole, beyond = answering(model).tool_results[-2:]
+    assert "17 connections" in whole and "17 connections" not in timeline
+    assert int(re.search(r"timeline has (\d+)", beyond)[1]) > len(times)
+
+    naming = "SELECT FROM messages WHERE text LIKE %(words)s"
+    assert len(await bot.rows(naming, words="%bob denied%")) == 2
+    await bot.press(await bot.ask("/forget me", user="U0BOB"), "Forget", user="U0BOB")
+    assert await bot.rows(naming, words="%bob%") == []
+    assert len(await bot.rows(naming, words="Someone denied%")) == 2
+    assert len(await bot.rows(naming, words="alice approved the call%")) == 2
+    await bot.press(await bot.ask("/forget me", user="U0CAROL"), "Forget", user="U0CAROL")
     assert await tables_holding(bot, "wombat") == []
     await bot.ask("Fasse den Vorfall zusammen", thread_ts=root.ts)
     assert "read_thread" in answering(model).tool_names
@@ -231,6 +254,13 @@ async def test_a_post_mortem_rests_on_what_was_recorded(bot, slack, model):
         and "it was denied" in timeline
         and "Resolved: HighErrorRate" in timeline
     )
+
+    mending = await bot.ask("/workflow run mend")
+    await bot.press(mending, "Approve")
+    await bot.ask("Write the post-mortem", thread_ts=mending)
+    timeline = timeline_in(answering(model))
+    assert "alice approved restart" in timeline and "Finished mend" in timeline
+    assert "Approved by" not in timeline and "Workflow mend: done" not in timeline
 
     await bot.ask("/forget", thread_ts=root.ts)
     await bot.press(root.ts, "Forget")

@@ -9,8 +9,9 @@ from core.engine.usage import Meter
 from core.memory.timeline.calls import note_call
 from core.memory.timeline.entries import stamp
 from core.memory.timeline.offer import TimelineOffer, say_what_was_missed, without_timelines
+from core.memory.timeline.steps import step_of_remark
 
-__all__ = ["register", "stamp", "without_timelines"]
+__all__ = ["register", "stamp", "step_of_remark", "without_timelines"]
 
 
 def register(registry: Registry, meter: Meter) -> None:

@@ -7,6 +7,7 @@ from core.engine.tools import Call, Outcome
 from core.memory import working
 from core.memory.timeline import store
 from core.memory.timeline.entries import READ_THREAD
+from core.memory.timeline.steps import id_of_call
 
 CALL_CHARACTERS = 300
 """Of its arguments, and of its result."""
@@ -20,7 +21,10 @@ async def note_call(call: Call, outcome: Outcome) -> Outcome:
     arguments = call.thread.redactor.redact(json.dumps(call.arguments, ensure_ascii=False)[:10_000])
     ending = "failed" if outcome.is_error else "succeeded"
     text = f"{call.agent.name} called {tool.name} {excerpt(arguments, CALL_CHARACTERS)}, which {ending}"
+    call_id = None
     if outcome.text and not has_own_audience:
         text += f": {excerpt(' '.join(outcome.text[:10_000].split()), CALL_CHARACTERS)}"
-    run.stage(store.add_event(run.id, "call", "" if is_bookkeeping else text))
+        if len(outcome.text) > CALL_CHARACTERS:
+            call_id = id_of_call(run, call.step)
+    run.stage(store.add_event(run.id, "call", "" if is_bookkeeping else text, call_id=call_id))
     return outcome

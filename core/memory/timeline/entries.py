@@ -89,6 +89,11 @@ def _worded(row: Row, names: Mapping[str, str]) -> tuple[str, str]:
             details = _DENIER.sub(r"\1 it was denied.", _APPROVER.sub(r"\1\2\3", details))
         kind, wording = _WORDINGS[kind]
         return kind, wording.format(who=who, details=details)
+    if row["has_more"]:
+        return (
+            kind,
+            f"{row['text']} [For all of it: {READ_THREAD} first={row['number']} last={row['number']}]",
+        )
     if kind not in ("user", "assistant"):
         return kind, row["text"]
     remark = " (agent)" if kind == "assistant" else " (edited since)" if row["is_edited"] else ""

@@ -32,12 +32,15 @@ _POST_MORTEM = re.compile(
     rf"|\btimeline\b.*\b({_IT}|happened)\b|\b{_IT} timeline\b|\b(write|give|build|draft|show)\b.{{0,20}} timeline\W*$",
     re.IGNORECASE,
 )
-_SUMMARY = r"(summar(i[sz]e|y)|recap|sum (it |this )?up|tl;?dr|catch (me|us) up|what( has)? happened)"
-_THREAD_SUMMARY = re.compile(
-    rf"\b{_SUMMARY}\b.*\b({_IT}|everything|so far|above)\b|\b{_IT} {_SUMMARY}\b"
-    rf"|^\W*((please|can you|could you) )*{_SUMMARY}( (this|it|here|please))*\W*$",
+_SUMMARY = re.compile(
+    r"\b(summar|recap|sum (\w+ )?up\b|tl;?dr|catch \w+ up\b|what('s| has)? happened)", re.IGNORECASE
+)
+_THIS_THREAD = re.compile(rf"\b({_IT}|everything|so far|above)\b", re.IGNORECASE)
+_SOMETHING_ELSE = re.compile(
+    r"://|#\w|\w\.[a-z]{2,4}\b|\b(article|channel|doc|document|email|file|link|log|page|pdf|pr|ticket)s?\b",
     re.IGNORECASE,
 )
+_SHORT_WORDS = 15
 _NOT_ALL_SHOWN = f"You may not see all that was said and done in this thread. {READ_THREAD} gives all of it."
 _NOT_KEPT = f"[That timeline is not kept. {READ_THREAD} gives it as it is now.]"
 
@@ -58,7 +61,7 @@ class TimelineOffer:
         is_partly_shown = _is_partly_shown(extent, window, reader.model)
         text = " ".join(agent_context.text[:_REQUEST_CHARACTERS].split())
         may_be_cut = is_partly_shown or extent["latest_bytes"] > FITS_ANY_MODEL
-        is_needed = _POST_MORTEM.search(text) or (may_be_cut and _THREAD_SUMMARY.search(text))
+        is_needed = _POST_MORTEM.search(text) or (may_be_cut and _asks_for_summary(text))
         # A long thread is not read for words that may have been meant for someone else.
         if is_needed and not (request.overheard and extent["length"] > JOINING_MESSAGES):
             return await _read_unasked(reader)
@@ -74,7 +77,7 @@ class TimelineOffer:
         yield Tool(
             READ_THREAD,
             "Read this whole thread, with the true times of its messages, alerts, calls and decisions. Use it for "
-            "a summary, a timeline or a post-mortem. `first` and `last` zoom in on numbered entries.",
+            "a summary, a timeline, a post-mortem or an earlier result. `first` and `last` zoom in on entries.",
             {"type": "object", "properties": {"first": number, "last": number}},
             read,
             effect="read",
@@ -85,6 +88,12 @@ class TimelineOffer:
     def _reader(self, agent_context: AgentContext) -> Reader:
         model = self.meter.model(agent_context.thread.workspace, agent_context.agent.model_role)
         return Reader(self.meter, agent_context.thread, model, agent_context.text)
+
+
+def _asks_for_summary(text: str) -> bool:
+    """Whether it is of this thread. A needless reading costs tokens, and a missed one gives a wrong answer."""
+    names_nothing_else = len(text.split()) <= _SHORT_WORDS and not _SOMETHING_ELSE.search(text)
+    return bool(_SUMMARY.search(text) and (names_nothing_else or _THIS_THREAD.search(text)))
 
 
 def _is_partly_shown(extent: Row, window: int, model: ModelOptions) -> bool:

@@ -27,6 +27,7 @@ PART_BYTES = 60_000
 EVERYTHING = range(1, 1 << 62)
 MISSED = "timeline:missed"
 """In a run's journal: what people must be told that its answer does not cover."""
+_FIRST = range(1, 2)
 _STORED_AT_ONCE = 100
 _REQUEST_CHARACTERS = 300
 _READINGS = 3
@@ -57,7 +58,8 @@ class Reader:
                 break
         else:
             raise WatchbillError("Messages kept being edited or deleted while I read them. Ask again.")
-        text = "\n".join([*self._heading(entries, read[0]["total"] if read else 0), body])
+        counted = read or await self._rows(_FIRST)
+        text = "\n".join([*self._heading(entries, counted[0]["total"] if counted else 0), body])
         source = Source("this thread's timeline", text, audience=origin.audience, said_in=origin.conversation)
         return Sourced.whole(source)
 
@@ -65,7 +67,11 @@ class Reader:
         run = self.thread.run
         await run.checkpoint()
         most_bytes = min(MAX_BYTES, 2 * run.budget.tokens)
-        return await run.db.rows(store.entries(run.origin, AUDITED, span, THREAD_MESSAGES, most_bytes))
+        rows = await run.db.rows(store.entries(run.origin, AUDITED, span, THREAD_MESSAGES, most_bytes))
+        is_one_call = span.stop == span.start + 1 and rows and rows[0]["has_more"]
+        if is_one_call and (whole := await run.db.row(store.whole_result(run.origin, rows[0]["id"]))):
+            return [{**rows[0], "text": f"{rows[0]['text']}\nIn full:\n{whole['text']}", "has_more": False}]
+        return rows
 
     async def _entries(self, rows: Sequence[Row]) -> list[Entry]:
         thread = self.thread

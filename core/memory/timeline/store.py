@@ -8,33 +8,40 @@ from typing import Literal
 from core.base.db import Sql, as_json, sql
 from core.chat import Message
 from core.engine.agents.store import HERE, LENGTH, NOTICE_SPEAKER
+from core.memory.history_store import IS_WITHHELD
 from core.memory.sweep_store import ERASED
 from core.runs import Origin
 
 # A trigger works in a conversation of its own until it ends, so open runs are found by where they show.
 _RUNS = f"""work AS (
-    SELECT id, kind FROM runs WHERE {HERE} AND finished_at IS NOT NULL AND parent_id IS NULL AND audience = %(audience)s
-    UNION SELECT id, kind FROM runs WHERE workspace = %(workspace)s AND finished_at IS NULL AND audience = %(audience)s
+    SELECT id, key FROM runs WHERE {HERE} AND finished_at IS NOT NULL AND parent_id IS NULL AND audience = %(audience)s
+    UNION SELECT id, key FROM runs WHERE workspace = %(workspace)s AND finished_at IS NULL AND audience = %(audience)s
         AND thread_of(workspace, conversation) = %(conversation)s
-    UNION SELECT runs.id, runs.kind FROM runs JOIN work ON parent_id = work.id
+    UNION SELECT runs.id, runs.key FROM runs JOIN work ON parent_id = work.id
         WHERE workspace = %(workspace)s AND audience = %(audience)s)"""
 
 # A request that no turn has taken in may be one that a hook blocked. Of the steps that a turn stored at one moment,
-# only the last was said at that moment: the others are drafts, or remarks beside earlier calls.
-_MESSAGES = f"""SELECT sent_at AS at, 0 AS place, id, role AS kind, speaker_name AS who, text, edits > 0 AS is_edited,
-        attachments
+# only the last was said at that moment: the others are drafts, or remarks with a time of their own.
+# A card that was read back from the platform says how things ended. The events say how they went.
+_MESSAGES = f"""SELECT coalesce(remarked_at, sent_at) AS at, 0 AS place, id, role AS kind, speaker_name AS who, text,
+        edits > 0 AS is_edited, attachments, false AS has_more
     FROM (SELECT *, position = max(position) OVER (PARTITION BY run_key, sent_at) AS is_last
           FROM messages WHERE {HERE} AND audience = %(audience)s) AS m
     WHERE role = 'user' AND speaker <> '{NOTICE_SPEAKER}' AND (position IS NOT NULL OR run_key IS NULL)
-       OR role = 'assistant' AND is_last AND text NOT IN ('', %(erased)s)"""
+        AND NOT (from_bot AND EXISTS (SELECT FROM cards WHERE audience = m.audience AND platform_id = m.platform_id))
+       OR role = 'assistant' AND (is_last OR remarked_at IS NOT NULL) AND text NOT IN ('', %(erased)s)"""
 
-_EVENTS = """SELECT at, 1, e.id, e.kind, '', text, false, NULL FROM run_events AS e JOIN work ON run_id = work.id
-    WHERE text <> ''"""
+_RESULTS = f"""FROM messages WHERE {HERE} AND audience = %(audience)s AND role = 'tool' AND text <> %(erased)s
+    AND ({IS_WITHHELD}) IS NOT TRUE"""
+
+_EVENTS = f"""SELECT at, 1, e.id, e.kind, '', text, false, NULL,
+        call_id IS NOT NULL AND (work.key, call_id) IN (SELECT run_key, data ->> 'call_id' {_RESULTS})
+    FROM run_events AS e JOIN work ON run_id = work.id WHERE text <> ''"""
 
 # The audit also stands in for a run's events where those are gone, or were never stored.
 _AUDITED = """SELECT at, 2, a.id,
         operation || CASE WHEN operation = 'tool.call' AND NOT success THEN '.failed' ELSE '' END,
-        coalesce(person, ''), details, false, NULL
+        coalesce(person, ''), details, false, NULL, false
     FROM audit AS a JOIN work ON run_id = work.id
     WHERE details IS NOT NULL AND (operation = ANY(%(operations)s) OR operation IN ('tool.call', 'trigger.fire')
         AND NOT EXISTS (SELECT FROM run_events WHERE run_id = work.id
@@ -62,6 +69,17 @@ def entries(origin: Origin, operations: Sequence[str], span: range, most: int, m
     )
 
 
+def whole_result(origin: Origin, event_id: int) -> Sql:
+    """Select the result of an entry that `has_more`, as the history keeps it: whole, or naming its artifact."""
+    return sql(
+        f"""SELECT text {_RESULTS} AND (run_key, data ->> 'call_id') = (
+            SELECT key, call_id FROM run_events AS e JOIN runs ON runs.id = run_id WHERE e.id = %(event)s)""",
+        **asdict(origin),
+        erased=ERASED,
+        event=event_id,
+    )
+
+
 def extent(origin: Origin, window: int) -> Sql:
     """Select how long a thread's history is, and whether work was done there of which the history says little."""
     return sql(
@@ -79,15 +97,22 @@ def extent(origin: Origin, window: int) -> Sql:
     )
 
 
-def add_event(run_id: int, kind: Literal["alert", "call"], text: str, at: datetime | None = None) -> Sql:
+def add_event(
+    run_id: int,
+    kind: Literal["alert", "call"],
+    text: str,
+    at: datetime | None = None,
+    call_id: str | None = None,
+) -> Sql:
     """Store an event. One without text shows nowhere, and keeps the audit from standing in for it."""
     return sql(
-        """INSERT INTO run_events (run_id, kind, text, at)
-        VALUES (%(run)s, %(kind)s, %(text)s, coalesce(%(at)s, clock_timestamp()))""",
+        """INSERT INTO run_events (run_id, kind, text, at, call_id)
+        VALUES (%(run)s, %(kind)s, %(text)s, coalesce(%(at)s, clock_timestamp()), %(call_id)s)""",
         run=run_id,
         kind=kind,
         text=text,
         at=at,
+        call_id=call_id,
     )
 
 
