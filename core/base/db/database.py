@@ -124,12 +124,15 @@ class Database:
             try:
                 async with pool.connection() as connection:
                     return await transact(connection, statements)
+            except psycopg.errors.DeadlockDetected:
+                # PostgreSQL has undone this transaction to let the other finish, so it can now follow that one.
+                log.info("A transaction met a deadlock, and is sent again.")
             except psycopg.errors.FeatureNotSupported:
                 # A migration has changed the columns that a prepared statement returns. Nothing was
                 # committed, and a new connection has nothing prepared.
                 await pool.drain()
-                async with pool.connection() as connection:
-                    return await transact(connection, statements)
+            async with pool.connection() as connection:
+                return await transact(connection, statements)
         except (psycopg.errors.ProgramLimitExceeded, psycopg.errors.StatementTooComplex):
             raise
         except (psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction) as error:
