@@ -13,7 +13,16 @@ from core.workspaces import Workspace
 
 PACKAGES = (
     "python-data",
-    ("python=3.13", "pandas=3", "matplotlib-base", "python-calamine", "openpyxl", "xlsxwriter", "nomkl"),
+    (
+        "python=3.13",
+        "pandas=3",
+        "matplotlib-base",
+        "python-calamine",
+        "openpyxl",
+        "xlsxwriter",
+        "tabulate",
+        "nomkl",
+    ),
 )
 STARTUP = Path(__file__).with_name("python_startup")
 ENVIRONMENT = {
@@ -30,6 +39,7 @@ _SIGNS = {
     "python_calamine": "calamine",
     "openpyxl": "openpyxl",
     "xlsxwriter": "xlsxwriter",
+    "tabulate": "tabulate|to_markdown",
     "PIL": r"\bPIL\b",
 }
 _FIND = "import importlib.util, sys; print(*filter(importlib.util.find_spec, sys.argv[1:]))"

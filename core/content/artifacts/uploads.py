@@ -101,7 +101,9 @@ class Uploads:
                 fault = error
             said = _whereabouts(upload, agent_context)
             if fault and computes and upload.arrival.path:
-                said.append(f"[Only code can open it, as its text could not be read. {fault}]")
+                # What follows the cause is advice to send something else, which code does not need.
+                cause = str(fault).partition(". ")[0].rstrip(".")
+                said.append(f"[Only code can open it, as its text could not be read. {cause}.]")
             elif fault:
                 faults.append(f"{name}: {fault}")
                 said.append(f"[The upload {name} could not be read{told}. {fault}]")

@@ -27,6 +27,7 @@ REFUSED, LOCKED = 3, 4
 
 _READ = "core.content.parsers.readers:read"
 _OUTLINE = "core.content.parsers.outlines.reading:read"
+_MAY_HOLD_TABLES = ("", ".txt", ".tab", ".psv", ".dat", ".json", ".jsonl", ".ndjson")
 
 
 @dataclass(frozen=True)
@@ -91,8 +92,11 @@ async def extract_each(files: Sequence[Unread]) -> list[str | WatchbillError]:
 
 
 async def outline(file: Unread, path: str) -> list[Outline]:
-    """Outline a CSV file, or each sheet of a workbook, for code that finds it at `path`. Other files have none."""
-    if file.format not in ("table", "zip", "ole") or file.name.lower().endswith((".docx", ".pptx", ".zip")):
+    """Outline a table in text, or each sheet of a workbook, for code that finds it at `path`. Others have none."""
+    suffix = Path(file.name).suffix.lower()
+    may_be_workbook = file.format in ("zip", "ole") and suffix not in (".docx", ".pptx", ".zip")
+    may_be_table = file.format == "table" or (file.format == "text" and suffix in _MAY_HOLD_TABLES)
+    if not (may_be_workbook or may_be_table):
         return []
     found = await in_child(_OUTLINE, file.content, file.format, path, most_bytes=MAX_ORIGINAL_BYTES)
     return load(list[Outline], json.loads(found))

@@ -12,9 +12,12 @@ from core.engine.agents import history, store, thread_context
 from core.engine.agents.opening import Opening, compose_opening, from_hooks
 from core.engine.agents.routing import Router, named_agent
 from core.engine.agents.silence import OVERHEARD, is_overheard
-from core.engine.registry import AgentContext, History, Registry, RequestMessage
+from core.engine.registry import AgentContext, AttachmentContents, History, Registry, RequestMessage
 from core.runs import store as runs
 from core.workspaces import Agent
+
+MAX_EARLIER_FILES = 20
+"""How many files a turn fetches from messages before its own. The model is told the names of the others."""
 
 _HOUSE_RULES = (
     "You are in a team chat, where each message begins with its speaker's name. "
@@ -143,7 +146,24 @@ async def _catch_up(thread: Thread, request: Request, own: Row, read_before: boo
             run.stage(chat.add_message(origin.workspace, message.redacted(thread.redactor.redact)))
     run.stage(store.take_in_asides(origin, own["id"]))
     await run.checkpoint()
-    return await run.db.rows(store.unread_attachments(origin))
+    return _within_limit(thread, await run.db.rows(store.unread_attachments(origin)))
+
+
+def _within_limit(thread: Thread, unread: Sequence[Row]) -> list[Row]:
+    """Return the messages whose files are fetched, oldest first, and note on the others that theirs were not."""
+    fetched, room = [], MAX_EARLIER_FILES
+    for row in unread:
+        if len(row["attachments"]) <= room:
+            fetched.append(row)
+            room -= len(row["attachments"])
+            continue
+        names = thread.redactor.redact(", ".join(file["name"] for file in row["attachments"]))
+        note = (
+            f"[Not fetched, as only {MAX_EARLIER_FILES} earlier files are: {names}. "
+            "If they matter, say so, and ask for them to be uploaded again.]"
+        )
+        thread.run.stage(store.note_seen(row["id"], dump(AttachmentContents(note))))
+    return sorted(fetched, key=lambda row: row["position"])
 
 
 async def _queued(thread: Thread, agent: Agent) -> list[tuple[Row, int]]:

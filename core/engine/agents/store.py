@@ -9,7 +9,6 @@ from core.runs import Origin, Run
 from core.runs.store import ANCESTRY
 
 NOTICE_SPEAKER = "watchbill:notice"
-_ASIDES_READ = 5
 _COLUMNS = (
     "id, platform_id, run_key, position, role, speaker, speaker_name, text, data, attachments, seen, edits"
 )
@@ -57,10 +56,10 @@ def said_since(run: Run, *, in_other_threads: bool) -> Sql:
 
 
 def unread_attachments(origin: Origin) -> Sql:
-    """Select the unread attachments of the opening message and of the latest few."""
+    """Select the messages with unread attachments: the opening one, and then from the latest back."""
     return sql(
         f"""SELECT {_COLUMNS} FROM messages WHERE {HERE} AND attachments IS NOT NULL AND seen IS NULL
-            AND (position = 0 OR position >= {LENGTH} - {_ASIDES_READ}) ORDER BY position""",
+            AND position >= 0 ORDER BY position > 0, position DESC""",
         **vars(origin),
     )
 

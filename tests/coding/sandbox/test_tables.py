@@ -11,6 +11,7 @@ import openpyxl
 from PIL import Image
 
 from core.coding.workdir import Pythons
+from core.engine.agents.requests import MAX_EARLIER_FILES
 from core.mcp.calls import MAX_RESULT_CHARACTERS
 from core.workspaces import Workspaces
 from core.workspaces.templates import create_workspace
@@ -22,6 +23,7 @@ from tests.standins.model import Answer
 
 SALES = ("region,units\n" + "".join(f"{'NSEW'[n % 4]},{n}\n" for n in range(5000))).encode()
 CHART = "df.groupby('region').units.sum().plot.bar().figure.savefig('chart.png'); print(df.units.sum())"
+ARCHIVE = b"PK\x03\x04" + bytes(26) + b"PK\x05\x06" + bytes(18)
 LIST = "import glob; print({p: open(p).read()[:9] for p in sorted(glob.glob('uploads/*'))})"
 
 
@@ -126,6 +128,22 @@ async def test_copies_are_the_threads_own_come_back_and_go_with_their_message(bo
     assert [(path.name, path.read_text()) for path in outside.iterdir()] == [("a.txt", "kept")]
 
 
+async def test_earlier_uploads_are_fetched_up_to_a_limit_and_the_rest_are_named(bot, slack, model):
+    await start(bot, ["code"], approval_mode="auto")
+    thread = await slack.say("numbers follow")
+    for prefix, count in (("late", 2), ("kept", MAX_EARLIER_FILES - 1)):
+        files = [slack.add_file(f"{prefix}{at}.log", b"same") for at in range(count)]
+        await slack.say("here", "U0BOB", thread_ts=thread, files=files)
+    await slack.say("and", "U0BOB", thread_ts=thread, files=[slack.add_file("kept.zip", ARCHIVE)])
+    for _ in range(6):
+        await slack.say("chatter", thread_ts=thread)
+    [listed] = await use(bot, code("import os; print(*os.listdir('uploads'))"), thread_ts=thread)
+    assert [name[:4] for name in listed.split()] == ["kept"] * MAX_EARLIER_FILES
+    told = "\n".join(turn.text for turn in model.requests[0].turns)
+    assert re.search(r"Not fetched.*: late0.log, late1.log", told)
+    assert "Only code can open it" in told and "Send its contents" not in told
+
+
 async def test_an_agent_without_code_is_told_that_it_sees_a_part_and_nothing_is_kept(bot, model):
     await bot.start()
     await upload(bot, ("sales.csv", SALES))
@@ -182,7 +200,19 @@ WRITE = """import pandas as pd
 table = pd.DataFrame({'=name': ['=1+1', '-5', '{=2}'], 'n': [-1, 2, 3]})
 for engine in ('openpyxl', 'xlsxwriter'):
     table.to_excel(f'{engine}.xlsx', engine=engine, index=False)
-table.to_csv('out.csv', index=False)"""
+table.to_csv('out.csv', index=False)
+import matplotlib.pyplot as plt, openpyxl, xlsxwriter
+texts = ['=name', *table['=name']]
+book = openpyxl.Workbook()
+for text in texts:
+    book.active.append([text])
+book.active.cell(1, 2, '=2*3').data_type = 'f'
+book.save('append.xlsx')
+with xlsxwriter.Workbook('column.xlsx') as book:
+    book.add_worksheet().write_column(0, 0, texts)
+    book.worksheets()[0].write_formula('B1', '=2*3')
+assert '| =1+1' in table.to_markdown()
+plt.plot([1, 2]); plt.show()"""
 
 
 async def test_files_as_people_save_them_give_one_answer_and_written_cells_stay_text(bot, slack, model):
@@ -193,13 +223,19 @@ async def test_files_as_people_save_them_give_one_answer_and_written_cells_stay_
     show = (
         f"import json, pandas as pd; print(json.dumps([df.to_dict('list') for df in [{', '.join(tables)}]]))"
     )
-    posts = [("post_file", {"path": path}) for path in ("openpyxl.xlsx", "xlsxwriter.xlsx", "out.csv")]
+    paths = "openpyxl.xlsx", "xlsxwriter.xlsx", "append.xlsx", "column.xlsx", "out.csv", "figure-1.png"
+    posts = [("post_file", {"path": path}) for path in paths]
     shown, *_ = await use(bot, code(f"{WRITE}\n{show}"), *posts, thread_ts=thread)
+    saved, shown = shown.splitlines()
+    assert "saved as figure-1.png" in saved
     assert json.loads(shown) == [{"zip": ["02134", "10115"], "region": ["NA", "Süd"], "sum": [1200.5, 7]}] * 5
 
     sent = dict(sent_files(slack))
     assert sent.pop("out.csv") == b"'=name,n\n'=1+1,-1\n-5,2\n{=2},3\n"
-    assert len(sent) == 2
+    assert sent.pop("figure-1.png").startswith(b"\x89PNG")
+    assert len(sent) == 4
+    for name in ("append.xlsx", "column.xlsx"):
+        assert openpyxl.load_workbook(io.BytesIO(sent[name])).active["B1"].data_type == "f"
     for content in sent.values():
         cells = openpyxl.load_workbook(io.BytesIO(content)).active["A"]
         assert [(cell.value, cell.data_type) for cell in cells] == [

@@ -1,72 +1,92 @@
-"""Runs in the sandbox as Python starts: text that pandas writes to a workbook stays text.
+"""Runs in the sandbox as Python starts, and gives libraries the defaults that an agent's code needs.
 
-By itself, pandas makes a formula of any text that begins with "=". Code that means a formula can still write one,
-through the writer's `sheets`. Nothing of Watchbill's can be imported here.
+Text that is written to a workbook stays text, though openpyxl and XlsxWriter, and so pandas, would make a formula of
+any that begins with "=". Charts are saved in place of being shown. Nothing of Watchbill's can be imported here.
 """
 
 from __future__ import annotations
 
+import os
+import re
 import sys
-from collections.abc import Callable, Iterable
 from importlib.machinery import ModuleSpec, PathFinder
+from itertools import count
 from types import ModuleType
 from typing import Any
 
+_CALL_OR_REFERENCE = re.compile(r"[A-Z]\(|[A-Z]\$?\d")
+# Fonts for scripts that matplotlib's own lacks, as Linux and macOS name them.
+_FALLBACK_FONTS = re.compile(
+    r"Noto Sans (CJK JP|JP|KR|SC|TC|Devanagari|Bengali|Tamil|Telugu|Thai)|Droid Sans Fallback|WenQuanYi \w+ Hei"
+    r"|IPA(ex)?Gothic|NanumGothic|Lohit Devanagari|Arial Unicode MS"
+)
+_said: set[str] = set()
 
-def _in_openpyxl(sheet: Any, row: int, column: int, text: str) -> None:
-    cell = sheet.cell(row + 1, column + 1)
-    cell.data_type, cell.quotePrefix = "s", True
+
+def _say_how(text: str, way: str) -> None:
+    """Code that meant a formula learns, once, that it wrote none."""
+    if way not in _said and _CALL_OR_REFERENCE.search(text):
+        _said.add(way)
+        sys.stderr.write(f"Text that begins with = is written as text. For a formula of your own, {way}.\n")
 
 
-def _in_xlsxwriter(sheet: Any, row: int, column: int, text: str) -> None:
-    sheet.write_string(row, column, text)
+def _in_openpyxl(module: Any) -> None:
+    bind = module.Cell._bind_value
+
+    def bind_value(cell: Any, value: object) -> None:
+        bind(cell, value)
+        if cell.data_type == "f" and isinstance(value, str):
+            cell.data_type, cell.quotePrefix = "s", True
+            _say_how(value, "set cell.data_type = 'f' after its value")
+
+    module.Cell._bind_value = bind_value
 
 
-_WRITERS = {
-    "pandas.io.excel._openpyxl": ("OpenpyxlWriter", _in_openpyxl),
-    "pandas.io.excel._xlsxwriter": ("XlsxWriter", _in_xlsxwriter),
+def _in_xlsxwriter(module: Any) -> None:
+    write = module.Worksheet._write_token_as_string
+
+    def write_token(sheet: Any, token: str, *cell: Any) -> Any:
+        if not token.startswith(("=", "{=")):
+            return write(sheet, token, *cell)
+        _say_how(token, "use write_formula")
+        return sheet._write_string(*cell)
+
+    module.Worksheet._write_token_as_string = write_token
+
+
+def _in_pyplot(pyplot: Any) -> None:
+    def show(*_: object, **__: object) -> None:
+        for number in pyplot.get_fignums():
+            name = next(name for at in count(1) if not os.path.lexists(name := f"figure-{at}.png"))
+            pyplot.figure(number).savefig(name, bbox_inches="tight")
+            sys.stdout.write(
+                f"There is no screen, so the figure was saved as {name}. Nobody has seen it yet.\n"
+            )
+
+    pyplot.show = show
+    installed = {font.name for font in sys.modules["matplotlib.font_manager"].fontManager.ttflist}
+    pyplot.rcParams["font.family"] += sorted(filter(_FALLBACK_FONTS.fullmatch, installed))
+
+
+_CHANGES = {
+    "openpyxl.cell.cell": _in_openpyxl,
+    "xlsxwriter.worksheet": _in_xlsxwriter,
+    "matplotlib.pyplot": _in_pyplot,
 }
 
 
-def _keep_text(writer: Any, make_text: Callable[[Any, int, int, str], None]) -> None:
-    write = writer._write_cells
-
-    def write_cells(
-        self: Any,
-        cells: Iterable[Any],
-        sheet_name: Any = None,
-        startrow: int = 0,
-        startcol: int = 0,
-        **more: Any,
-    ) -> None:
-        formulas = []
-
-        def noted(cell: Any) -> Any:
-            if isinstance(cell.val, str) and cell.val.startswith(("=", "{=")):
-                formulas.append(cell)
-            return cell
-
-        write(self, map(noted, cells), sheet_name, startrow, startcol, **more)
-        sheet = self.sheets[self._get_sheet_name(sheet_name)]
-        for cell in formulas:
-            make_text(sheet, startrow + cell.row, startcol + cell.col, cell.val)
-
-    writer._write_cells = write_cells
-
-
 class _AfterImport:
-    """Changes each writer once its module has been imported. Importing pandas here would slow all other code."""
+    """Changes each module once it has been imported. Importing them here would slow all other code."""
 
     def find_spec(self, name: str, path: Any, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name not in _WRITERS or not (spec := PathFinder.find_spec(name, path)):
+        if name not in _CHANGES or not (spec := PathFinder.find_spec(name, path)):
             return None
         loader: Any = spec.loader
-        execute, (writer, make_text) = loader.exec_module, _WRITERS[name]
+        execute = loader.exec_module
 
         def exec_module(module: ModuleType) -> None:
             execute(module)
-            if hasattr(getattr(module, writer, None), "_write_cells"):
-                _keep_text(getattr(module, writer), make_text)
+            _CHANGES[name](module)
 
         loader.exec_module = exec_module
         return spec

@@ -28,10 +28,16 @@ _MONTH_FIRST = re.compile(rf"{_APART} *\d\d?[-/.]{_ABOVE_12}[-/.]")
 _CODE = re.compile(rf"{_APART} *(?:0\d+|\d{{16,}}) *{_APART}")
 _SIGN = r"[-+−(]?"
 _DECORATED = re.compile(rf"{_SIGN}(?:[^\w\s]|[A-Z]{{1,3}}[$ ])? ?{_SIGN}\d[\d.,'\s]*(?:[^\d\s]{{1,4}})?\)?")
-TOTAL = re.compile(
-    r"(?:grand |sub-? ?)?(?:totals?|totale|totaal|sum|summe|gesamt(?:summe|ergebnis)?|итого|合計|合计|总计):?",
-    re.IGNORECASE,
+# In 0.875, the mark cannot separate thousands.
+_FRACTION = re.compile(rf"{_APART} *[-+]?0([.,])")
+_TOTAL_WORD = (
+    r"(?:\b(?:grand |sub-? ?)?(?:totals?|totale|totaal|sum|"
+    r"(?:zwischen)?summe|gesamt(?:summe|ergebnis)?|ergebnis|итого?)\b"
+    r"|[合小総集总][計计])"
 )
+TOTAL = re.compile(rf"{_TOTAL_WORD}:?", re.IGNORECASE)
+TOTAL_LABEL = re.compile(rf"{_TOTAL_WORD}.{{0,40}}|.{{1,60}}{_TOTAL_WORD}:?", re.IGNORECASE)
+"""Such as "North Total" or "Total (all regions)", but also "Total Energies"."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +52,16 @@ class NumberStyle:
         return re.compile(rf"[-+]?(?:(?:{grouped}9+)(?:{point}9*)?|{point}9+)(?:[eE][-+]?9+)?")
 
 
-PLAIN, DECIMAL_COMMA = NumberStyle("."), NumberStyle(",")
+PLAIN, DECIMAL_COMMA, GROUPED_BY_POINTS = NumberStyle("."), NumberStyle(","), NumberStyle(",", ".")
 # pandas takes only ASCII for a separator, so numbers with no-break spaces get a note instead.
-_STYLES = (PLAIN, NumberStyle(".", ","), NumberStyle(".", "'"), DECIMAL_COMMA, *map(NumberStyle, ",,", ". "))
+_STYLES = (
+    PLAIN,
+    NumberStyle(".", ","),
+    NumberStyle(".", "'"),
+    DECIMAL_COMMA,
+    GROUPED_BY_POINTS,
+    NumberStyle(",", " "),
+)
 
 
 def kind_of(cell: object) -> str:
@@ -67,6 +80,9 @@ class Column:
         """Of a workbook's cells that are not text."""
         self._shapes: dict[str, str] = {}
         """With an example of each."""
+        self._decimal_marks: set[str] = set()
+        """Marks that were seen after a lone zero."""
+        self.has_gaps = False
         self._is_code = self._day_first = self._month_first = False
 
     def add(self, cells: Sequence[object]) -> None:
@@ -74,6 +90,7 @@ class Column:
         texts = [cell for cell in distinct if isinstance(cell, str)]
         if len(texts) < len(distinct):
             self._types |= set(map(type, distinct)) - {str}
+        self.has_gaps = self.has_gaps or "" in distinct
         joined = _APART.join(texts)
         if len(self._shapes) < _MOST_SHAPES:
             examples = dict(zip(joined.translate(_NINES).split(_APART), texts, strict=False))
@@ -82,6 +99,7 @@ class Column:
             self._shapes |= {word: word for word in _MISSING.intersection(texts)}
         joined = f"{_APART}{joined}{_APART}"
         self._is_code = self._is_code or bool(_CODE.search(joined))
+        self._decimal_marks.update(_FRACTION.findall(joined))
         if any(_DAY_AND_MONTH.match(shape.strip()) for shape in self._shapes):
             self._day_first = self._day_first or bool(_DAY_FIRST.search(joined))
             self._month_first = self._month_first or bool(_MONTH_FIRST.search(joined))
@@ -117,7 +135,12 @@ class Column:
 
     def fits(self, style: NumberStyle) -> bool:
         """Whether pandas reads all of it as numbers in that style."""
-        return self.kind == "number" and all(map(style.shape.fullmatch, self._values))
+        is_possible = self.kind == "number" and style.thousands not in self._decimal_marks
+        return is_possible and all(map(style.shape.fullmatch, self._values))
+
+    @property
+    def has_points(self) -> bool:
+        return self.kind == "number" and any("." in shape for shape in self._values)
 
     def must_stay_text(self, style: NumberStyle) -> bool:
         """Whether pandas would turn it into wrong numbers, as it would 02134, or 31.01.2026 beside 1.234,5."""
@@ -131,7 +154,8 @@ class Column:
         has_numbers = len(others) < len(self._values) or self._types & {int, float}
         if self.kind == "number" and not self.fits(style):
             odd = (text for shape, text in self._values.items() if not style.shape.fullmatch(shape))
-            yield f"holds numbers written as text, like {_examples(odd)}: convert them, and keep their signs."
+            examples = _examples(odd) or _examples(self._values.values())
+            yield f"holds numbers written as text, like {examples}: convert them, and keep their signs."
         elif self.kind == "number" and self._is_ambiguous(style, prefers_comma):
             role = "decimal mark" if style.decimal in "".join(self._values) else "thousands separator"
             example = max(self._values.values(), key=len)
@@ -140,7 +164,7 @@ class Column:
             yield f"holds numbers, but also {_examples(others)}: convert it, and say what you left out."
         if self.kind == "date" and (found := _DAY_AND_MONTH.match(next(iter(self._values), ""))):
             yield self._date_order(found[1])
-        if totals := [text for text in others if TOTAL.fullmatch(text.strip())]:
+        if totals := [text for text in others if TOTAL_LABEL.fullmatch(text.strip())]:
             yield f"has rows labelled {_examples(totals)}: if they are totals, leave them out."
         if alike := _spelled_alike(text for shape, text in self._shapes.items() if "9" not in shape):
             yield f"spells one value in several ways, like {_examples(alike, ascii)}: unify them before grouping."
@@ -149,7 +173,11 @@ class Column:
         """Whether it has values like 1,234, and none that show what the mark means."""
         marks = ",." if prefers_comma or style != PLAIN else ","
         marked = [shape for shape in self._values if any(mark in shape for mark in marks)]
-        return bool(marked) and all(re.fullmatch(r"[-+]?9{1,3}[.,]999", shape) for shape in marked)
+        return (
+            bool(marked)
+            and not self._decimal_marks
+            and all(re.fullmatch(r"[-+]?9{1,3}[.,]999", shape) for shape in marked)
+        )
 
     def _date_order(self, mark: str) -> str:
         if self._day_first and self._month_first:
@@ -164,6 +192,8 @@ class Column:
 def style_of(columns: Sequence[Column], *, prefers_comma: bool) -> NumberStyle:
     """The way of writing numbers that fits most columns, and of those the most usual."""
     styles = sorted(_STYLES, key=lambda style: prefers_comma and style not in (PLAIN, DECIMAL_COMMA))
+    if prefers_comma and any(column.has_points for column in columns):
+        styles.insert(0, GROUPED_BY_POINTS)
     return max(styles, key=lambda style: sum(column.fits(style) for column in columns))
 
 

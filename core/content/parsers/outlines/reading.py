@@ -1,4 +1,4 @@
-"""Outlines CSV files and workbooks. This runs in the child process only."""
+"""Outlines CSV files, JSON lines and workbooks. This runs in the child process only."""
 
 import codecs
 import csv
@@ -7,28 +7,49 @@ import json
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from core.base.decoding import Decoded, decode
 from core.base.errors import WatchbillError
 from core.content.parsers import tables
 from core.content.parsers.formats import MAX_ORIGINAL_BYTES, Format
-from core.content.parsers.outlines import Outline
-from core.content.parsers.outlines.layout import Row, survey
+from core.content.parsers.outlines import Outline, texts
+from core.content.parsers.outlines.cells import Row
+from core.content.parsers.outlines.layout import survey
+from core.content.parsers.outlines.merges import Merges
+from core.content.parsers.outlines.records import records_of
 from core.content.parsers.outlines.table import Options, Table
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet, CalamineWorkbook
 
 _HEAD_BYTES, _TELLING_LINES = 200_000, 1000
 
 
 def read(content: bytes, found: Format, path: str) -> bytes:
     """Return a file's outlines as JSON. `path` is where code finds the file."""
-    outlines = _of_csv(content, path) if found == "table" else _of_workbook(content, path)
+    if found not in ("table", "text"):
+        outlines = _of_workbook(content, path)
+    elif (head := _decoded_head(content)).is_binary:
+        outlines = iter(())
+    elif found == "text" and head.text.lstrip().startswith(("{", "[")):
+        outlines = _of_json_lines(content, head, path)
+    else:
+        outlines = _of_csv(content, head, path, is_named_so=found == "table")
     return json.dumps([asdict(outline) for outline in outlines]).encode()
 
 
-def _of_csv(content: bytes, path: str) -> Iterator[Outline]:
-    head = _decoded_head(content)
-    if head.is_binary:
+def _of_json_lines(content: bytes, head: Decoded, path: str) -> Iterator[Outline]:
+    name = path.lower()
+    is_one_document = len(head.text.strip().splitlines()) == 1 and not name.endswith((".jsonl", ".ndjson"))
+    if is_one_document or name.endswith(".txt"):  # Under that name, it is a log.
         return
+    options: Options = {} if head.encoding in ("ascii", "utf-8") else {"encoding": head.encoding}
+    if records := records_of(io.TextIOWrapper(io.BytesIO(content), head.encoding), options):
+        yield records.outline(path, [head.note] if head.note else [])
+
+
+def _of_csv(content: bytes, head: Decoded, path: str, *, is_named_so: bool) -> Iterator[Outline]:
     hint, delimiter = tables.dialect_of(head.text)
     delimiter = delimiter.replace(tables.NO_DELIMITER, "\t")
     is_spaced = 2 * head.text.count(f"{delimiter} ") > head.text.count(delimiter)
@@ -52,6 +73,8 @@ def _of_csv(content: bytes, path: str) -> Iterator[Outline]:
             yield ()
         yield from reader
 
+    if not (is_named_so or texts.is_table(list(islice(rows("replace"), texts.TELLING_ROWS)), delimiter)):
+        return
     try:
         layout = survey(rows("strict", strict=True))
     except (csv.Error, UnicodeError):
@@ -89,7 +112,7 @@ def _of_workbook(content: bytes, path: str) -> Iterator[Outline]:
         if about.typ != SheetTypeEnum.WorkSheet:
             continue
         try:
-            sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
+            sheet, merges = _sheet_of(book, about.name)
         except CalamineError as error:
             raise WatchbillError(
                 f"Its sheets cannot be read: {str(error)[:200]}. Save the data as CSV."
@@ -98,9 +121,20 @@ def _of_workbook(content: bytes, path: str) -> Iterator[Outline]:
             continue
         # The library leaves out empty columns on the left, and pandas does not.
         margin = [""] * sheet.start[1]
-        layout = survey(([*margin, *row] for row in sheet.iter_rows()) if margin else sheet.iter_rows())
-        del sheet
+        rows = ([*margin, *row] for row in sheet.iter_rows()) if margin else sheet.iter_rows()
+        layout = survey(rows, merges)
+        del sheet, rows
         notes = [] if about.visible == SheetVisibleEnum.Visible else ["This sheet is hidden."]
         options: Options = {"sheet_name": about.name, "engine": "calamine"}
         if layout.header or layout.rows:
             yield Table(layout, about.name, options).outline(path, notes)
+
+
+def _sheet_of(book: "CalamineWorkbook", name: str) -> tuple["CalamineSheet", Merges]:
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        return sheet, Merges(sheet.merged_cell_ranges)
+    except MergedCellsNotSupported:  # In .ods files.
+        return book.get_sheet_by_name(name, load_merged_cells=False), Merges()
