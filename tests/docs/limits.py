@@ -196,7 +196,12 @@ LIMITS = {
         ),
         (
             "An upload for code",
-            "{content.parsers.formats.MAX_ORIGINAL_BYTES:bytes}. A table of over {content.artifacts.uploads.MAX_CELLS_AS_TEXT} cells is only outlined, and sheets past {content.artifacts.table_previews.MAX_CHARACTERS} characters of outline are only named",
+            "{content.parsers.formats.MAX_ORIGINAL_BYTES:bytes}. A table of over {content.artifacts.uploads.MAX_CELLS_AS_TEXT} cells is only profiled, and sheets past {content.artifacts.table_previews.MAX_CHARACTERS} characters of profile are only named",
+        ),
+        ("Earlier uploads that a turn fetches", "{engine.agents.requests.MAX_EARLIER_FILES}"),
+        (
+            "A table whose totals rows are found by adding up",
+            "{content.parsers.profiles.totals.MAX_SUMMED_CELLS} cells",
         ),
         ("Wrong passwords", "{content.artifacts.passwords.MAX_TRIES}"),
         ("A fetch", "{content.web.fetch.MAX_SECONDS:seconds}, {content.web.fetch.MAX_REDIRECTS} redirects"),

@@ -20,6 +20,8 @@ from core.base.errors import UnavailableError, WatchbillError
 
 log = logging.getLogger(__name__)
 
+_RESENDS, _DEADLOCK_PAUSE_SECONDS = 2, 0.1
+
 APPLICATION = "watchbill"
 CONNECTIONS = 6
 """Besides the reserved one."""
@@ -121,16 +123,18 @@ class Database:
 
     async def _run(self, pool: AsyncConnectionPool[Connection], statements: Sequence[Sql]) -> list[list[Row]]:
         try:
-            try:
-                async with pool.connection() as connection:
-                    return await transact(connection, statements)
-            except psycopg.errors.DeadlockDetected:
-                # PostgreSQL has undone this transaction to let the other finish, so it can now follow that one.
-                log.info("A transaction met a deadlock, and is sent again.")
-            except psycopg.errors.FeatureNotSupported:
-                # A migration has changed the columns that a prepared statement returns. Nothing was
-                # committed, and a new connection has nothing prepared.
-                await pool.drain()
+            for _ in range(_RESENDS):
+                try:
+                    async with pool.connection() as connection:
+                        return await transact(connection, statements)
+                except psycopg.errors.DeadlockDetected:
+                    # PostgreSQL has undone this transaction. The pause lets the other take the rows that it wants.
+                    log.info("A transaction met a deadlock, and is sent again.")
+                    await asyncio.sleep(_DEADLOCK_PAUSE_SECONDS)
+                except psycopg.errors.FeatureNotSupported:
+                    # A migration has changed the columns that a prepared statement returns. Nothing was
+                    # committed, and a new connection has nothing prepared.
+                    await pool.drain()
             async with pool.connection() as connection:
                 return await transact(connection, statements)
         except (psycopg.errors.ProgramLimitExceeded, psycopg.errors.StatementTooComplex):

@@ -5,7 +5,7 @@ from base64 import b64encode
 from dataclasses import replace
 
 from core.base.errors import WatchbillError
-from core.content.parsers import Outline, Unread, extract, outline, shrink
+from core.content.parsers import Profile, Unread, extract, profile, shrink
 from core.models import Image
 from core.workspaces.secrets import Redactor
 
@@ -22,16 +22,16 @@ class Parser:
             text = await extract(name, media_type, content, password=password)
             return await asyncio.to_thread(self.redactor.redact, text)
 
-    async def outlines(self, file: Unread, path: str) -> tuple[Outline, ...]:
-        """Outline a file's tables. One that fails has none, and reading its text will say why."""
+    async def profiles(self, file: Unread, path: str) -> tuple[Profile, ...]:
+        """Profile a file's tables. One that fails has none, and reading its text will say why."""
         try:
             async with self._turns:
-                found = await outline(file, path)
+                found = await profile(file, path)
         except WatchbillError:
             return ()
         return await asyncio.to_thread(tuple, map(self._redacted, found))
 
-    def _redacted(self, table: Outline) -> Outline:
+    def _redacted(self, table: Profile) -> Profile:
         redact = self.redactor.redact
         return replace(
             table,

@@ -16,7 +16,7 @@ from core.content.artifacts.intake import FileIntake, IncomingFile
 from core.content.artifacts.originals_store import Original
 from core.content.artifacts.previews import READ, is_shown_whole, preview
 from core.content.artifacts.store import Artifact
-from core.content.parsers import MAX_BYTES, MAX_ORIGINAL_BYTES, Outline, Unread
+from core.content.parsers import MAX_BYTES, MAX_ORIGINAL_BYTES, Profile, Unread
 from core.engine.agents.silence import is_overheard
 from core.engine.registry import AgentContext, AttachmentContents
 from core.models import Image
@@ -34,7 +34,7 @@ class _Arrival:
 
     path: str | None = None
     """Where the thread's folder has it."""
-    outlines: tuple[Outline, ...] = ()
+    profiles: tuple[Profile, ...] = ()
 
 
 @dataclass
@@ -121,15 +121,15 @@ class Uploads:
         return AttachmentContents("\n\n".join(texts), tuple(images))
 
     async def _take_in(self, upload: _Upload, computes: bool) -> Artifact | Image | None:
-        """Keep the original, outline its tables, and read it. Returns None for tables that are left to code."""
+        """Keep the original, profile its tables, and read it. Returns None for tables that are left to code."""
         run, step = upload.thread.run, f"upload:{upload.step}"
         if step not in run.journal:
             file = await upload.download()
             upload.arrival = _Arrival(path := await upload.keep())
             unread = Unread(file.name, file.media_type, file.content)
-            run.record(step, _Arrival(path, await self.intake.parser.outlines(unread, path or upload.name)))
+            run.record(step, _Arrival(path, await self.intake.parser.profiles(unread, path or upload.name)))
         upload.arrival = load(_Arrival, run.journal[step])
-        cells = sum(table.rows * len(table.columns) for table in upload.arrival.outlines)
+        cells = sum(table.rows * len(table.columns) for table in upload.arrival.profiles)
         is_large = cells > MAX_CELLS_AS_TEXT or (cells and upload.attachment.size > MAX_BYTES)
         if is_large and computes and upload.arrival.path:
             return None
@@ -147,10 +147,10 @@ def _whereabouts(upload: _Upload, agent_context: AgentContext) -> list[str]:
 
 def _contents(arrival: _Arrival, artifact: Artifact | None, computes: bool) -> list[str]:
     """A short file is shown whole. Of a long table, code needs only a sample, and a reader all that fits."""
-    if not arrival.outlines:
+    if not arrival.profiles:
         return [preview(artifact)] if artifact else []
     # Also if this agent has no code: a later one in the thread may.
-    describe = partial(table_previews.describe, arrival.outlines, for_code=bool(arrival.path))
+    describe = partial(table_previews.describe, arrival.profiles, for_code=bool(arrival.path))
     if artifact and is_shown_whole(artifact):
         return [describe(with_samples=False), preview(artifact)]
     if computes and arrival.path:

@@ -7,7 +7,7 @@ from core.base.errors import WatchbillError
 
 MAX_BYTES = 25 * 2**20
 MAX_ORIGINAL_BYTES = 200 * 2**20
-"""Of an upload that is kept for code to open. Above `MAX_BYTES`, only a table's outline is read."""
+"""Of an upload that is kept for code to open. Above `MAX_BYTES`, only a table's profile is read."""
 MAX_UNPACKED_BYTES = 250 * 2**20
 MAX_CHARACTERS = 10_000_000
 MAX_PIXELS = 100_000_000

@@ -20,13 +20,13 @@ from core.content.parsers.formats import (
     LockedError,
     format_of,
 )
-from core.content.parsers.outlines import Outline
+from core.content.parsers.profiles import Profile
 
 REFUSED, LOCKED = 3, 4
 """The child's exit codes. With these, its output is a message for people."""
 
 _READ = "core.content.parsers.readers:read"
-_OUTLINE = "core.content.parsers.outlines.reading:read"
+_PROFILE = "core.content.parsers.profiles.reading:read"
 _MAY_HOLD_TABLES = ("", ".txt", ".tab", ".psv", ".dat", ".json", ".jsonl", ".ndjson")
 
 
@@ -91,15 +91,15 @@ async def extract_each(files: Sequence[Unread]) -> list[str | WatchbillError]:
     return results
 
 
-async def outline(file: Unread, path: str) -> list[Outline]:
-    """Outline a table in text, or each sheet of a workbook, for code that finds it at `path`. Others have none."""
+async def profile(file: Unread, path: str) -> list[Profile]:
+    """Profile a table in text, or each sheet of a workbook, for code that finds it at `path`. Others have none."""
     suffix = Path(file.name).suffix.lower()
     may_be_workbook = file.format in ("zip", "ole") and suffix not in (".docx", ".pptx", ".zip")
     may_be_table = file.format == "table" or (file.format == "text" and suffix in _MAY_HOLD_TABLES)
     if not (may_be_workbook or may_be_table):
         return []
-    found = await in_child(_OUTLINE, file.content, file.format, path, most_bytes=MAX_ORIGINAL_BYTES)
-    return load(list[Outline], json.loads(found))
+    found = await in_child(_PROFILE, file.content, file.format, path, most_bytes=MAX_ORIGINAL_BYTES)
+    return load(list[Profile], json.loads(found))
 
 
 async def shrink(content: bytes) -> tuple[str, bytes]:

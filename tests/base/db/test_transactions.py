@@ -114,3 +114,17 @@ async def test_after_any_failure_or_cancellation_each_statement_gets_its_own_row
     assert {name[:-1] for name in stored if name[-1] == "a"} == {
         name[:-1] for name in stored if name[-1] == "b"
     }
+
+
+async def test_the_loser_of_a_deadlock_is_sent_again_and_applied_once(db):
+    await db.batch(sql("CREATE TABLE counters AS SELECT id, 0 AS n FROM generate_series(1, 2) AS id"))
+    # Each waits until the other has taken its first row. A sequence shows that across transactions.
+    await db.batch(sql("CREATE SEQUENCE arrivals"))
+    meet = sql(
+        """DO $$ BEGIN PERFORM nextval('arrivals');
+        WHILE (SELECT last_value FROM arrivals) < 2 LOOP PERFORM pg_sleep(0.01); END LOOP; END $$"""
+    )
+    one, two = (sql("UPDATE counters SET n = n + 1 WHERE id = %(id)s", id=row) for row in (1, 2))
+    await asyncio.gather(db.batch(one, meet, two), db.batch(two, meet, one))
+    assert await db.rows(sql("SELECT n FROM counters")) == [{"n": 2}, {"n": 2}]
+    assert (await db.row(sql("SELECT last_value FROM arrivals")))["last_value"] > 2

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from core.content.parsers.outlines.columns import brief, kind_of
+from core.content.parsers.profiles.columns import brief, kind_of
 from core.content.parsers.tables import cell_text
 
 _YEARS = range(1900, 2100)

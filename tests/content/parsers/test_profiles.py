@@ -1,4 +1,4 @@
-"""Outlines count a table's rows, and name what would make a result wrong."""
+"""Profiles count a table's rows, and name what would make a result wrong."""
 
 import io
 import json
@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from core.content.artifacts.formulas import as_text
-from core.content.parsers.outlines.reading import read
+from core.content.parsers.profiles.reading import read
 
 MANY = "".join(f"{n},x\n" for n in range(60_000))
 
@@ -59,31 +59,31 @@ MANY = "".join(f"{n},x\n" for n in range(60_000))
         pytest.param(f"a,b\n{MANY}7,Grüße aus Köln\n", 60_001, "encoding='cp1252'", id="late-accent"),
     ],
 )
-def test_a_csv_file_is_outlined(written, rows, told):
-    [outline] = json.loads(read(written.encode("cp1252"), "table", "t.csv"))
-    assert outline["rows"] == rows
-    assert told in "\n".join([outline["opening"], *outline["columns"], *outline["notes"]])
+def test_a_csv_file_is_profiled(written, rows, told):
+    [profile] = json.loads(read(written.encode("cp1252"), "table", "t.csv"))
+    assert profile["rows"] == rows
+    assert told in "\n".join([profile["opening"], *profile["columns"], *profile["notes"]])
 
 
-def sheet_outline(rows, merges):
+def sheet_profile(rows, merges):
     book = openpyxl.Workbook()
     for row in rows:
         book.active.append(row)
     for cells in merges.split():
         book.active.merge_cells(cells)
     book.save(saved := io.BytesIO())
-    [outline] = json.loads(read(saved.getvalue(), "zip", "t.xlsx"))
-    return outline
+    [profile] = json.loads(read(saved.getvalue(), "zip", "t.xlsx"))
+    return profile
 
 
 def test_merged_cells_name_each_column_and_label_each_row_that_they_span():
     rows = [["Report"], ["Region", 2025, None, "Cost"], [None, "Q1", "Q2"], ["N", 1, 2, 9], [None, 3, 4]]
-    outline = sheet_outline(rows, "A1:D1 A2:A3 B2:C2 D2:D3 A4:A5 D4:D5")
-    assert "skiprows=2, header=0, names=['Region', '2025 Q1', '2025 Q2', 'Cost']" in outline["opening"]
-    assert "df[['Region']].ffill()" in outline["opening"] and "| N | 3 | 4 |  |" in outline["sample"]
-    assert "'Cost' has merged cells" in outline["notes"][-1]
+    profile = sheet_profile(rows, "A1:D1 A2:A3 B2:C2 D2:D3 A4:A5 D4:D5")
+    assert "skiprows=2, header=0, names=['Region', '2025 Q1', '2025 Q2', 'Cost']" in profile["opening"]
+    assert "df[['Region']].ffill()" in profile["opening"] and "| N | 3 | 4 |  |" in profile["sample"]
+    assert "'Cost' has merged cells" in profile["notes"][-1]
 
-    with_gap = sheet_outline([["r", "i", "v"], ["N", "a", 1], [None, "b", 5], [None, "c", 2]], "A2:A3")
+    with_gap = sheet_profile([["r", "i", "v"], ["N", "a", 1], [None, "b", 5], [None, "c", 2]], "A2:A3")
     assert "ffill" not in with_gap["opening"] and "'r' has merged cells" in with_gap["notes"][0]
 
 
@@ -106,7 +106,7 @@ def test_merged_cells_name_each_column_and_label_each_row_that_they_span():
         ("Makefile", b"all:\n\tmake a\n\tmake b\n\tmake c\n", None),
     ],
 )
-def test_text_is_outlined_only_if_it_is_a_table(name, written, opening):
+def test_text_is_profiled_only_if_it_is_a_table(name, written, opening):
     found = json.loads(read(written, "text", name))
     assert [(table["rows"], opening in table["opening"]) for table in found] == [(2, True)] * bool(opening)
 

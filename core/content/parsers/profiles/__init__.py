@@ -1,15 +1,15 @@
-"""Outlines a table of any length: its columns, its row count, a sample, and the call that opens it in pandas.
+"""Profiles a table of any length: its columns, its row count, a sample, and the call that opens it in pandas.
 
 Start reading at `reading.py`, which runs in the child process. `layout.py` finds the data among titles and totals,
 with `headers.py`, `totals.py` and `merges.py`. `columns.py` says what each column holds, and `table.py` makes the
-outline of that.
+profile of that.
 """
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Outline:
+class Profile:
     """A CSV file, or one sheet of a workbook."""
 
     sheet: str

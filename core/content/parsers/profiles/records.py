@@ -1,12 +1,12 @@
-"""Outlines JSON lines: one object on each line."""
+"""Profiles JSON lines: one object on each line."""
 
 import json
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from core.content.parsers.outlines.columns import PLAIN
-from core.content.parsers.outlines.layout import BATCH_ROWS, Layout, add_rows
-from core.content.parsers.outlines.table import Options, Table
+from core.content.parsers.profiles.columns import PLAIN
+from core.content.parsers.profiles.layout import BATCH_ROWS, Layout, add_rows
+from core.content.parsers.profiles.table import Options, Table
 
 _MOST_KEYS = 2000
 

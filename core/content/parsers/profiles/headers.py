@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from itertools import pairwise, zip_longest
 
-from core.content.parsers.outlines.cells import Numbered, Row, could_be_header, filled, has_values
-from core.content.parsers.outlines.columns import kind_of
-from core.content.parsers.outlines.merges import Merges
+from core.content.parsers.profiles.cells import Numbered, Row, could_be_header, filled, has_values
+from core.content.parsers.profiles.columns import kind_of
+from core.content.parsers.profiles.merges import Merges
 from core.content.parsers.tables import cell_text
 
 _UNIT_CHARACTERS = 12

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from core.content.parsers.outlines.cells import Row
-from core.content.parsers.outlines.layout import survey
+from core.content.parsers.profiles.cells import Row
+from core.content.parsers.profiles.layout import survey
 
 TELLING_ROWS = 200
 _NAME_CHARACTERS = 60

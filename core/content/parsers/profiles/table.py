@@ -1,12 +1,12 @@
-"""Turns what was found in a table into its outline: the call that opens it, the notes and the sample."""
+"""Turns what was found in a table into its profile: the call that opens it, the notes and the sample."""
 
 from collections.abc import Iterator, Sequence
 
 from core.content.parsers import tables
-from core.content.parsers.outlines import Outline
-from core.content.parsers.outlines.cells import Numbered, Row, has_values, quoted
-from core.content.parsers.outlines.columns import Column, brief, style_of
-from core.content.parsers.outlines.layout import MOST_SKIPPED, SAMPLE_ROWS, Layout
+from core.content.parsers.profiles import Profile
+from core.content.parsers.profiles.cells import Numbered, Row, has_values, quoted
+from core.content.parsers.profiles.columns import Column, brief, style_of
+from core.content.parsers.profiles.layout import MOST_SKIPPED, SAMPLE_ROWS, Layout
 
 _SAMPLE_COLUMNS, _CELL_CHARACTERS, _NAME_CHARACTERS = 20, 60, 120
 _ROWS_NAMED, _MOST_NOTES = 5, 20
@@ -39,14 +39,14 @@ class Table:
         self._prefers_comma = options.get("sep") == ";"
         self._style = style_of(found, prefers_comma=self._prefers_comma)
 
-    def outline(self, path: str, notes: Sequence[str]) -> Outline:
+    def profile(self, path: str, notes: Sequence[str]) -> Profile:
         columns = (
             f"{brief(name, _NAME_CHARACTERS)} ({column.kind})" for name, column in self._columns.items()
         )
         notes = [*notes, *self._notes()]
         if notes[_MOST_NOTES:]:
             notes = [*notes[:_MOST_NOTES], "Further columns need care too: look at their values first."]
-        return Outline(
+        return Profile(
             self._sheet, self._layout.rows, tuple(columns), self._sample(), self._opening(path), tuple(notes)
         )
 

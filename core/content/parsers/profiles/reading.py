@@ -1,4 +1,4 @@
-"""Outlines CSV files, JSON lines and workbooks. This runs in the child process only."""
+"""Profiles CSV files, JSON lines and workbooks. This runs in the child process only."""
 
 import codecs
 import csv
@@ -13,12 +13,12 @@ from core.base.decoding import Decoded, decode
 from core.base.errors import WatchbillError
 from core.content.parsers import tables
 from core.content.parsers.formats import MAX_ORIGINAL_BYTES, Format
-from core.content.parsers.outlines import Outline, texts
-from core.content.parsers.outlines.cells import Row
-from core.content.parsers.outlines.layout import survey
-from core.content.parsers.outlines.merges import Merges
-from core.content.parsers.outlines.records import records_of
-from core.content.parsers.outlines.table import Options, Table
+from core.content.parsers.profiles import Profile, texts
+from core.content.parsers.profiles.cells import Row
+from core.content.parsers.profiles.layout import survey
+from core.content.parsers.profiles.merges import Merges
+from core.content.parsers.profiles.records import records_of
+from core.content.parsers.profiles.table import Options, Table
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
@@ -27,29 +27,29 @@ _HEAD_BYTES, _TELLING_LINES = 200_000, 1000
 
 
 def read(content: bytes, found: Format, path: str) -> bytes:
-    """Return a file's outlines as JSON. `path` is where code finds the file."""
+    """Return a file's profiles as JSON. `path` is where code finds the file."""
     if found not in ("table", "text"):
-        outlines = _of_workbook(content, path)
+        profiles = _of_workbook(content, path)
     elif (head := _decoded_head(content)).is_binary:
-        outlines = iter(())
+        profiles = iter(())
     elif found == "text" and head.text.lstrip().startswith(("{", "[")):
-        outlines = _of_json_lines(content, head, path)
+        profiles = _of_json_lines(content, head, path)
     else:
-        outlines = _of_csv(content, head, path, is_named_so=found == "table")
-    return json.dumps([asdict(outline) for outline in outlines]).encode()
+        profiles = _of_csv(content, head, path, is_named_so=found == "table")
+    return json.dumps([asdict(profile) for profile in profiles]).encode()
 
 
-def _of_json_lines(content: bytes, head: Decoded, path: str) -> Iterator[Outline]:
+def _of_json_lines(content: bytes, head: Decoded, path: str) -> Iterator[Profile]:
     name = path.lower()
     is_one_document = len(head.text.strip().splitlines()) == 1 and not name.endswith((".jsonl", ".ndjson"))
     if is_one_document or name.endswith(".txt"):  # Under that name, it is a log.
         return
     options: Options = {} if head.encoding in ("ascii", "utf-8") else {"encoding": head.encoding}
     if records := records_of(io.TextIOWrapper(io.BytesIO(content), head.encoding), options):
-        yield records.outline(path, [head.note] if head.note else [])
+        yield records.profile(path, [head.note] if head.note else [])
 
 
-def _of_csv(content: bytes, head: Decoded, path: str, *, is_named_so: bool) -> Iterator[Outline]:
+def _of_csv(content: bytes, head: Decoded, path: str, *, is_named_so: bool) -> Iterator[Profile]:
     hint, delimiter = tables.dialect_of(head.text)
     delimiter = delimiter.replace(tables.NO_DELIMITER, "\t")
     is_spaced = 2 * head.text.count(f"{delimiter} ") > head.text.count(delimiter)
@@ -88,7 +88,7 @@ def _of_csv(content: bytes, head: Decoded, path: str, *, is_named_so: bool) -> I
             notes.append(f"A quote is opened and not closed in row {unclosed}, so quotes are read as text.")
     options |= {"skipinitialspace": True} if is_spaced else {}
     if layout.header or layout.rows:
-        yield Table(layout, "", options).outline(path, notes)
+        yield Table(layout, "", options).profile(path, notes)
 
 
 def _decoded_head(content: bytes) -> Decoded:
@@ -101,7 +101,7 @@ def _decoded_head(content: bytes) -> Decoded:
     return replace(found, text=head.decode(found.encoding, "replace"))
 
 
-def _of_workbook(content: bytes, path: str) -> Iterator[Outline]:
+def _of_workbook(content: bytes, path: str) -> Iterator[Profile]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
@@ -127,7 +127,7 @@ def _of_workbook(content: bytes, path: str) -> Iterator[Outline]:
         notes = [] if about.visible == SheetVisibleEnum.Visible else ["This sheet is hidden."]
         options: Options = {"sheet_name": about.name, "engine": "calamine"}
         if layout.header or layout.rows:
-            yield Table(layout, about.name, options).outline(path, notes)
+            yield Table(layout, about.name, options).profile(path, notes)
 
 
 def _sheet_of(book: "CalamineWorkbook", name: str) -> tuple["CalamineSheet", Merges]:

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from core.content.parsers.outlines.cells import Row, filled
-from core.content.parsers.outlines.columns import kind_of
+from core.content.parsers.profiles.cells import Row, filled
+from core.content.parsers.profiles.columns import kind_of
 
 Range = tuple[tuple[int, int], tuple[int, int]]
 """The row and column of the first cell, and of the last."""

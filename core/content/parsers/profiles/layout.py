@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice, zip_longest
 
-from core.content.parsers.outlines import headers, totals
-from core.content.parsers.outlines.cells import Numbered, Row, could_be_header, filled
-from core.content.parsers.outlines.columns import TOTAL, Column, kind_of
-from core.content.parsers.outlines.merges import Merges
+from core.content.parsers.profiles import headers, totals
+from core.content.parsers.profiles.cells import Numbered, Row, could_be_header, filled
+from core.content.parsers.profiles.columns import TOTAL, Column, kind_of
+from core.content.parsers.profiles.merges import Merges
 
 SAMPLE_ROWS = 5
 BATCH_ROWS = 1000

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
 
-from core.content.parsers.outlines.cells import Numbered, Row, filled
-from core.content.parsers.outlines.columns import TOTAL, TOTAL_LABEL, kind_of
+from core.content.parsers.profiles.cells import Numbered, Row, filled
+from core.content.parsers.profiles.columns import TOTAL, TOTAL_LABEL, kind_of
 
 MAX_SUMMED_CELLS = 200_000
 """In a larger table, totals are known only by their labels and their place."""
