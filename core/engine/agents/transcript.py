@@ -51,7 +51,7 @@ class Transcript:
     def _long_results(self) -> dict[int, ToolResult]:
         return {
             position: entry
-            for position, entry in enumerate(self.shown_entries())
+            for position, entry in enumerate(self.entries)
             if isinstance(entry, ToolResult)
             and position not in self._references
             and entry.call_id not in self.withheld
@@ -71,8 +71,7 @@ class Transcript:
         """Choose the results to give way after an overflow. None do while the history is the larger part."""
         results = self._long_results()
         history = len(self.past.preface) + sum(len(message.text) for message in self.past.messages)
-        has_history = self.past.messages or self.past.preface
-        return {} if has_history and history >= sum(map(_size, results.values())) else _older_half(results)
+        return {} if history >= sum(map(_size, results.values())) else _older_half(results)
 
     def refer(self, references: Mapping[int, str]) -> None:
         """Put references in the place of results, by their positions."""

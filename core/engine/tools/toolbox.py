@@ -125,13 +125,14 @@ class Toolbox:
 
     def _choose_deferred(self) -> dict[str, Tool]:
         """Defer the tools that ask for it and, of more than fit, those of the largest groups."""
-        sizes = Counter(tool.group for tool in self)
-        shown = [tool for tool in self if not tool.deferred or tool.name in self._named]
-        if len(self._tools) > _ALL_FIT:
+        tools = list(self)
+        shown = [tool for tool in tools if not tool.deferred or tool.name in self._named]
+        if len(tools) > _ALL_FIT:
+            sizes = Counter(tool.group for tool in tools)
             shown.sort(key=lambda tool: (tool.name not in self._named, tool.third_party, sizes[tool.group]))
             del shown[_SHOWN_AT_FIRST:]
         names = {tool.name for tool in shown}
-        return {tool.name: tool for tool in self if tool.name not in names}
+        return {tool.name: tool for tool in tools if tool.name not in names}
 
     def _members(self, group: str) -> list[Tool]:
         return [tool for tool in self.deferred.values() if tool.group == group]
