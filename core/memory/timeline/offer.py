@@ -20,7 +20,7 @@ from core.memory.history import window_start
 from core.memory.timeline import store
 from core.memory.timeline.entries import READ_THREAD
 from core.memory.timeline.reading import EVERYTHING, MISSED, Reader, note_missed
-from core.memory.timeline.room import FITS_ANY_MODEL, VERBATIM_BYTES
+from core.memory.timeline.room import FITS_ANY_MODEL
 from core.models import AssistantMessage, ModelOptions, ToolResult
 
 _REQUEST_CHARACTERS = 500
@@ -70,7 +70,7 @@ class TimelineOffer:
     def tools(self, agent_context: AgentContext, toolbox: Toolbox) -> Iterator[Tool]:
         async def read(call: Call) -> Outcome:
             span = range(call.arguments.get("first", 1), call.arguments.get("last", EVERYTHING[-1]) + 1)
-            timeline = await self._reader(agent_context).read(VERBATIM_BYTES, span)
+            timeline = await self._reader(agent_context).read(span)
             return Outcome(timeline.text, sources=timeline.sources)
 
         number = {"type": "integer", "minimum": 1, "maximum": 1_000_000_000}
@@ -111,7 +111,7 @@ def _is_partly_shown(extent: Row, window: int, model: ModelOptions) -> bool:
 
 async def _read_unasked(reader: Reader) -> Sourced:
     try:
-        return await reader.read(VERBATIM_BYTES)
+        return await reader.read()
     except UnavailableError:
         raise
     except WatchbillError as error:

@@ -41,7 +41,7 @@ class Reader:
     """The one that will be shown the timeline."""
     request: str
 
-    async def read(self, room: int, span: range = EVERYTHING) -> Sourced:
+    async def read(self, span: range = EVERYTHING) -> Sourced:
         """Raises `WatchbillError` if the fast model fails, or a budget is spent."""
         thread, origin = self.thread, self.thread.run.origin
         await _store_unheard(thread)
@@ -51,7 +51,7 @@ class Reader:
         rows = await self._rows(span)
         for _ in range(_READINGS):
             entries = await self._entries(rows)
-            body = await self._fitted(condenser, entries, min(room, room_in(self.model)))
+            body = await self._fitted(condenser, entries)
             # Nothing that was edited or deleted meanwhile may live on in the notes.
             read, rows = rows, await self._rows(span)
             if await asyncio.to_thread(_still_stands, read, rows):
@@ -78,7 +78,8 @@ class Reader:
         names = {key: (await thread.surface.person(key, thread.run.origin)).name for key in people_in(rows)}
         return await asyncio.to_thread(written_out, rows, names, thread.redactor)
 
-    async def _fitted(self, condenser: Condenser, entries: Sequence[Entry], room: int) -> str:
+    async def _fitted(self, condenser: Condenser, entries: Sequence[Entry]) -> str:
+        room = room_in(self.model)
         while True:
             text = await condenser.fitted(entries, room)
             if await holds(self.meter, self.thread, self.model, text):
