@@ -15,8 +15,11 @@ CALL_CHARACTERS = 300
 
 async def note_call(call: Call, outcome: Outcome) -> Outcome:
     tool, run = call.tool, call.thread.run
+    if tool.name == READ_THREAD or tool.group == working.GROUP:
+        # Bookkeeping shows in no timeline.
+        run.stage(store.add_event(run.id, "call", ""))
+        return outcome
     # What is read from memory or from another channel has an audience of its own, which a copy would lose.
-    is_bookkeeping = tool.name == READ_THREAD or tool.group == working.GROUP
     has_own_audience = bool(outcome.sources) or tool.trust is None or tool.group == "artifacts"
     arguments = call.thread.redactor.redact(json.dumps(call.arguments, ensure_ascii=False)[:10_000])
     ending = "failed" if outcome.is_error else "succeeded"
@@ -26,5 +29,5 @@ async def note_call(call: Call, outcome: Outcome) -> Outcome:
         text += f": {excerpt(' '.join(outcome.text[:10_000].split()), CALL_CHARACTERS)}"
         if len(outcome.text) > CALL_CHARACTERS:
             call_id = id_of_call(run, call.step)
-    run.stage(store.add_event(run.id, "call", "" if is_bookkeeping else text, call_id=call_id))
+    run.stage(store.add_event(run.id, "call", text, call_id=call_id))
     return outcome
