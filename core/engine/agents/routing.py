@@ -70,12 +70,12 @@ class Router:
         workspace = thread.workspace
         present, previous = (workspace.agents.get(name) if name else None for name in (current, recent))
         in_charge = present or previous or workspace.default_agent
-        able = [agent for agent in workspace.agents if not lacks_systems_of(self._registry, agent, in_charge)]
         named = named_agent(workspace, text)
-        if named and (named in able or _is_called(named, text)):
+        if named and (_is_called(named, text) or not lacks_systems_of(self._registry, named, in_charge)):
             return named
         if present:
             return present
+        able = [agent for agent in workspace.agents if not lacks_systems_of(self._registry, agent, in_charge)]
         if matched := _matching(able, text):
             choices = [agent for agent in matched if agent.priority == matched[0].priority]
         elif previous or named or _matching(workspace.agents, text):
