@@ -8,7 +8,7 @@ from core.automation.workflows.calls import agent_for, fixed_calls, tools_of
 from core.automation.workflows.entry import start_subject, start_verdict
 from core.automation.workflows.kind import subject
 from core.automation.workflows.progress import WORKFLOW, WorkflowInput
-from core.automation.workflows.typed import assign, with_usage
+from core.automation.workflows.typed import with_usage
 from core.base.errors import RefusalError
 from core.chat import Person, Thread
 from core.delegation.subagent import built_in_types, find_agent
@@ -45,12 +45,6 @@ def checked(workflow: Workflow, given: Mapping[str, str]) -> dict[str, str]:
     if missing:
         raise MissingInputsError(with_usage(workflow, f"It needs {', '.join(missing)}."))
     return inputs
-
-
-def read_inputs(workflow: Workflow, typed: str) -> tuple[dict[str, str], bool]:
-    """The value of every input, from a line that was typed, and whether `--bg` was given."""
-    given, background = assign(workflow, typed)
-    return checked(workflow, given), background
 
 
 def agent_problems(workspace: Workspace, document: ConfigFile[Workflow]) -> list[Problem]:

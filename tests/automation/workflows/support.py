@@ -1,5 +1,7 @@
 import re
 
+from core.automation.workflows.start import checked
+from core.automation.workflows.typed import assign
 from tests.harness import until
 from tests.standins.model import Answer
 
@@ -57,3 +59,9 @@ async def told(bot, line, **fields):
 async def begin(bot, line):
     """Say it, without waiting for the bot to finish."""
     return await bot.slack.say(line, mention=True)
+
+
+def read_inputs(workflow, typed):
+    """The value of every input in a typed line, and whether `--bg` was given: a command's work, without its form."""
+    given, background = assign(workflow, typed)
+    return checked(workflow, given), background

@@ -4,11 +4,11 @@ import pytest
 from click.testing import CliRunner
 
 from bot.commands.workspaces import check
-from core.automation.workflows.start import read_inputs
 from core.base.errors import RefusalError
 from core.base.records import dump, load
 from core.workspaces import BrokenFile, Workspaces
 from core.workspaces.workflows import Workflow, read_workflow
+from tests.automation.workflows.support import read_inputs
 
 
 def write(folder, name, text):

@@ -10,11 +10,11 @@ from bot.commands.manifest import manifest
 from bot.commands.workspaces import check
 from bot.settings import load_settings
 from bot.wiring import built_in_commands
-from core.automation.workflows.start import read_inputs
 from core.base.errors import RefusalError
 from core.base.records import dump, load
 from core.workspaces import BrokenFile, Workspaces
 from core.workspaces.workflows import Workflow, fill, read_workflow
+from tests.automation.workflows.support import read_inputs
 from tests.automation.workflows.test_files import write
 from tests.standins.discord_rules import check_commands
 
