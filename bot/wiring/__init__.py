@@ -20,7 +20,6 @@ from core import delegation, helpdesk
 from core.base.db import Database
 from core.chat import COMMAND, Chat
 from core.chat.commands import CommandKind, CommandTable
-from core.content.artifacts.references import keep_result
 from core.delegation import teams
 from core.engine import agents
 from core.engine.registry import Registry
@@ -51,7 +50,6 @@ def wire(parts: Parts) -> None:
     teams.register(registry, parts.chat)
     for feature in (mcp, chat, recall, memory, web, sandbox, review, sources, workflows):
         feature.wire(parts)
-    parts.registry.result_keeper = keep_result
     plans.wire(parts, engine)
     helpdesk.register(registry, parts.chat, parts.meter, parts.shared.recall)
     triggers.wire(parts, engine)

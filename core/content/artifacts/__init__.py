@@ -9,7 +9,7 @@ from core.content.artifacts.files import send
 from core.content.artifacts.intake import FileIntake
 from core.content.artifacts.parsing import Parser
 from core.content.artifacts.passwords import PASSWORD, PasswordKind, UnlockCommand
-from core.content.artifacts.previews import READ, shorten
+from core.content.artifacts.previews import READ, keep_result, shorten
 from core.content.artifacts.store import erase
 from core.content.artifacts.tools import COMMAND, ArtifactTools
 from core.content.artifacts.uploads import Uploads
@@ -23,6 +23,7 @@ def register(registry: Registry, chat: Chat, db: Database, redactor: Redactor) -
     intake = FileIntake(Parser(redactor))
     registry.attachment_reader = Uploads(intake).read
     registry.outcome_filters.append(shorten)
+    registry.result_keeper = keep_result
     registry.erasers += [erase, originals_store.erase]
     registry.add_run_kind(PASSWORD, PasswordKind(chat), asks=True)
     registry.add_command(UnlockCommand(db, intake.parser).command)

@@ -4,11 +4,12 @@ import re
 from dataclasses import replace
 from itertools import islice
 
-from core.base.text import without_middle
+from core.base.text import excerpt, without_middle
 from core.content.artifacts import originals, store
 from core.content.artifacts.store import Artifact
 from core.engine.tools import Call, Outcome
 from core.engine.tools.toolbox import wants
+from core.models import ToolResult
 from core.runs import Run
 from core.workspaces import Agent
 
@@ -20,6 +21,7 @@ WHOLE_CHARACTERS = 50_000
 """Of a tool's output, for an agent that was not set up to work with artifacts."""
 
 _ROOM_FOR_NOTES = 1000
+_OPENING_CHARACTERS = 200
 _LEFT_OUT = re.compile(r"\n\[Characters \d+ to \d+ of \d+ are left out")
 # The output of these groups comes from the thread's folder, or from an artifact, so it is not put there.
 _OWN_GROUPS = ("files", "code", "shell", GROUP)
@@ -82,10 +84,8 @@ async def shorten(call: Call, outcome: Outcome) -> Outcome:
         return outcome
     most = PREVIEW_CHARACTERS if can_read(call.agent) else WHOLE_CHARACTERS
     fits = len(outcome.text) <= min(most + _ROOM_FOR_NOTES, call.tool.max_output or most + _ROOM_FOR_NOTES)
-    run, name = call.thread.run, call.tool.name
-    artifact = Artifact(
-        store.id_for(run, store.OUTPUT, call.step), store.OUTPUT, f"{name}.txt", name, outcome.text
-    )
+    run = call.thread.run
+    artifact = _output(run, call.step, call.tool.name, outcome.text)
     is_for_code = originals.can_compute(call.agent) and call.tool.group not in _OWN_GROUPS
     if fits and (not is_for_code or is_shown_whole(artifact)):
         return outcome
@@ -103,6 +103,22 @@ def _keep_for_code(call: Call, artifact: Artifact) -> str:
     if _LEFT_OUT.search(artifact.text or ""):
         return f"It was too long even for {path}, which lacks its middle: ask for less, and compute on that."
     return f"To compute on all of it, open {path} with run_code."
+
+
+def keep_result(run: Run, step: str, tool: str, result: ToolResult) -> str:
+    """Keep an old result that gives way, and return what stands for it in the prompt.
+
+    A result that was shortened has the same id, and its artifact is left whole.
+    """
+    artifact = _output(run, step, tool, result.text)
+    run.stage(store.add(run.origin, artifact))
+    opening = excerpt(result.text, _OPENING_CHARACTERS)
+    images = " Its pictures are no longer shown." if result.images else ""
+    return f"{opening}\n[The rest is left out to make room. {_how_to_read(artifact)}{images}]"
+
+
+def _output(run: Run, step: str, tool: str, text: str) -> Artifact:
+    return Artifact(store.id_for(run, store.OUTPUT, step), store.OUTPUT, f"{tool}.txt", tool, text)
 
 
 def readable_in_full(run: Run, name: str, text: str, most: int) -> str:
