@@ -125,7 +125,7 @@ class Uploads:
         run, step = upload.thread.run, f"upload:{upload.step}"
         if step not in run.journal:
             file = await upload.download()
-            upload.arrival = _Arrival(path := await upload.keep())
+            path = await upload.keep()
             unread = Unread(file.name, file.media_type, file.content)
             run.record(step, _Arrival(path, await self.intake.parser.profiles(unread, path or upload.name)))
         upload.arrival = load(_Arrival, run.journal[step])
