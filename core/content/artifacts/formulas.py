@@ -24,10 +24,10 @@ def as_text(name: str, content: bytes) -> bytes:
     encoding = _MARKS.get(mark, "utf-8")
     errors = "surrogateescape" if encoding == "utf-8" else "replace"
     text = content.removeprefix(mark).decode(encoding, errors)
-    delimiter = re.escape(dialect_of(text[:_HEAD_CHARACTERS])[1].replace(NO_DELIMITER, ","))
-    cells = re.compile(rf' *+"(?P<quoted>(?:[^"]++|"")*+)"[^{delimiter}\r\n]*+|[^{delimiter}\r\n]++')
     if not re.search(r"[=@]|(?<!\w)[-+]", text):
         return content
+    delimiter = re.escape(dialect_of(text[:_HEAD_CHARACTERS])[1].replace(NO_DELIMITER, ","))
+    cells = re.compile(rf' *+"(?P<quoted>(?:[^"]++|"")*+)"[^{delimiter}\r\n]*+|[^{delimiter}\r\n]++')
     return mark + cells.sub(_defused, text).encode(encoding, errors)
 
 
