@@ -192,7 +192,7 @@ LIMITS = {
         ),
         (
             "Parsing",
-            "{content.parsers.formats.MAX_SECONDS:seconds} and {content.parsers.formats.MAX_MEMORY_BYTES:bytes}, three files at a time in each process",
+            "{content.parsers.formats.MAX_SECONDS:seconds} and {content.parsers.formats.MAX_MEMORY_BYTES:bytes}, three files at a time in each process, and three more for `read_file`",
         ),
         (
             "An upload for code",
