@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from core.workspaces.commits import commit_around, commit_at
 from core.workspaces.problems import Problem, nearest
 from core.workspaces.skills import SKILL_FILE
 from core.workspaces.syntax import read_bytes
@@ -53,6 +54,8 @@ class WorkspaceFolder:
     """Why more servers may be meant than were found."""
     hooks_problem: Problem | None = None
     """Why it is not known which hooks the folder has."""
+    commit: str = ""
+    """The git commit that it is checked out at."""
 
     @property
     def problems(self) -> list[Problem]:
@@ -107,7 +110,11 @@ def _workspaces(root: Path) -> Scan:
         return Scan(missing=True)
     except OSError as error:
         return Scan(problem=_unlistable(root, error))
+    around = commit_around(root)
     for folder in found.folders.values():
+        is_link = os.path.islink(folder.path)  # noqa: PTH114 (this one never raises)
+        own = commit_around(folder.path) if is_link else commit_at(folder.path)
+        folder.commit = (around or "") if own is None else own
         shelved = (
             path
             for definition_folder in folder.definition_folders.values()

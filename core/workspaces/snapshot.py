@@ -249,6 +249,7 @@ class _Builder:
             plugins=added,
             config_file=document,
             file_digests=digests,
+            commit=folder.commit,
         )
         self.now.problems.extend(command_clashes(self.now.workspaces[name], self.sources.built_in_commands))
 

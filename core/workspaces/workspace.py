@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from core.models.options import ModelOptions
@@ -74,9 +75,12 @@ class Workspace:
     """For the lines of faults that only a feature can find."""
     file_digests: Mapping[str, str] = field(default_factory=dict)
     """Of the versions in use, by path within the workspace, `_global/PATH`, or `policy`."""
+    commit: str = field(default="", compare=False)
+    """The git commit that its folder is checked out at, if any. The files may have been edited since."""
 
-    @property
+    @cached_property
     def digest(self) -> str:
+        """The version of its configuration: a hash of the files in use."""
         return short_hash(repr(sorted(self.file_digests.items())))
 
     @property

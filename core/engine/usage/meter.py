@@ -7,7 +7,6 @@ from core.base.errors import RefusalError
 from core.chat import RunScope
 from core.engine.usage import store
 from core.models import Completion, ModelClient, ModelOptions, OnText, Prompt
-from core.runs import Run
 from core.runs import store as runs
 from core.workspaces import Workspace
 from core.workspaces.config import ModelRole
@@ -60,7 +59,7 @@ class Meter:
         ):
             fallback = None
         async with run.checkpoint_meanwhile():
-            completion = await self._timed(run, model, fallback, prompt, on_text)
+            completion = await self._timed(scope, model, fallback, prompt, on_text)
         tokens, cost = (
             completion.usage.input_tokens + completion.usage.output_tokens,
             completion.usage.cost_usd,
@@ -71,12 +70,16 @@ class Meter:
 
     async def _timed(
         self,
-        run: Run,
+        scope: RunScope,
         model: ModelOptions,
         fallback: ModelOptions | None,
         prompt: Prompt,
         on_text: OnText | None,
     ) -> Completion:
+        run, workspace = scope.run, scope.workspace
+        version = {"configuration": workspace.digest} | (
+            {"commit": workspace.commit} if workspace.commit else {}
+        )
         sent: list[float] = []
 
         async def before_attempt() -> None:
@@ -91,7 +94,7 @@ class Meter:
             if on_text:
                 on_text(text)
 
-        with run.span("model", model=model.model) as span:
+        with run.span("model", model=model.model, **version) as span:
             completion = await self.models.complete(
                 model, prompt, fallback=fallback, on_text=on_first_text, before_attempt=before_attempt
             )
