@@ -1,5 +1,6 @@
 """What a feature is built from, and where it leaves what the process must run for it."""
 
+import sys
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
@@ -12,6 +13,8 @@ from core.chat import Chat, Inbox
 from core.coding.workdir import Workdirs
 from core.engine.registry import Registry
 from core.engine.usage import Meter
+from core.evals.evaluator import Evaluator
+from core.evals.lessons import LessonSource
 from core.memory.recall import Recall
 from core.runs import Scheduler
 from core.safety.audit import Audit
@@ -42,6 +45,8 @@ class Parts:
     """Given the names of the workspaces whose files have changed."""
     examiners: list[Callable[[], Awaitable[Sequence[Finding]]]] = field(default_factory=list)
     """For `watchbill doctor`."""
+    lesson_sources: list[LessonSource] = field(default_factory=list)
+    """For `watchbill eval`."""
 
     def host(self, inbox: Inbox | None = None) -> AdapterHost:
         return AdapterHost(self.db, self.chat, self.registry.commands, inbox)
@@ -49,3 +54,8 @@ class Parts:
     @property
     def secret_variables(self) -> SecretVariables:
         return SecretVariables(variables, self.audit.redactor)
+
+    @property
+    def evaluator(self) -> Evaluator:
+        # -P keeps the working folder's files from being imported.
+        return Evaluator([sys.executable, "-P", "-m", "bot.evals.child"])

@@ -176,14 +176,14 @@ def _definition_folder(entries: list[Path], name: str) -> DefinitionFolder:
     try:
         held = _entries(path)
         if name == "skills":
-            return DefinitionFolder(skill_files(path), strays=_strays(held, (".md",)))
+            return DefinitionFolder(skill_files(path), strays=strays(held, (".md",)))
         files = [entry for entry in held if entry.suffix.lower() in YAML_SUFFIXES]
-        return DefinitionFolder(files, strays=_strays(held, YAML_SUFFIXES))
+        return DefinitionFolder(files, strays=strays(held, YAML_SUFFIXES))
     except OSError as error:
         return DefinitionFolder(problem=_unlistable(path, error))
 
 
-def _strays(entries: list[Path], suffixes: tuple[str, ...]) -> list[Problem]:
+def strays(entries: list[Path], suffixes: tuple[str, ...]) -> list[Problem]:
     """Report files with a nearly right name.
 
     Editors add an ending of their own, as in `a.yaml.txt`. One such as `.bak` is meant to turn a file off.

@@ -1,0 +1,29 @@
+"""What an eval adds to a workspace's files: what has been learned in chat, or a draft of that."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from core.base.db import Database
+from core.workspaces import Workspace
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A skill, or a document of the knowledge. It takes the place of an earlier one of its kind and name."""
+
+    kind: Literal["skill", "document"]
+    name: str
+    """The skill's name, or the document's title."""
+    text: str
+    """The skill's instructions, or the document in Markdown."""
+    description: str = ""
+    """Of a skill."""
+    triggers: tuple[str, ...] = ()
+    """Of a skill."""
+    link: str = ""
+    """Of a document."""
+
+
+LessonSource = Callable[[Database, Workspace], Awaitable[Sequence[Lesson]]]
+"""Given the live database, reads what a workspace has learned for everyone. `watchbill eval` applies that."""

@@ -1,0 +1,92 @@
+"""Reads a workspace's cases. They are no part of a running bot's settings, so it never loads or watches them."""
+
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from core.evals.case import Case
+from core.workspaces import Workspace
+from core.workspaces.files import ConfigFile, read_file
+from core.workspaces.problems import BrokenFile, Problem, quote, suggest
+from core.workspaces.scan import YAML_SUFFIXES, strays
+from core.workspaces.values import Place
+
+FOLDER = "evals"
+MAX_CASES = 5000
+MAX_FILE_BYTES = 20 * 1024 * 1024
+
+
+@dataclass
+class Suite:
+    """A workspace's valid cases by name, and what is wrong with the others."""
+
+    cases: dict[str, ConfigFile[Case]] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def load_suite(workspace: Workspace) -> Suite:
+    """Read evals/ and the folders in it. A case's name is its path there, without the ending. This blocks."""
+    suite = Suite()
+    folder = next((path for path in workspace.path.glob("*") if path.name.lower() == FOLDER), None)
+    if folder is None:
+        return suite
+    visible = (
+        path
+        for path in folder.rglob("*")
+        if not any(part.startswith(("_", ".")) for part in path.relative_to(folder).parts)
+    )
+    entries = sorted(islice(visible, 10 * MAX_CASES))
+    paths = [path for path in entries if path.suffix.lower() in YAML_SUFFIXES]
+    if len(paths) > MAX_CASES:
+        return Suite(problems=[Problem(folder, 1, f"more than {MAX_CASES:,} cases", "Keep fewer.")])
+    # A JSON file may be one to attach.
+    suite.problems += strays([path for path in entries if path.suffix.lower() != ".json"], YAML_SUFFIXES)
+    for path in paths:
+        name = path.relative_to(folder).with_suffix("").as_posix()
+        try:
+            file = read_file(path, Case)
+        except BrokenFile as broken:
+            suite.problems += broken.problems
+            continue
+        problems = [*_unknown_agents(workspace, file), *_missing_files(workspace, file)]
+        if name in suite.cases:
+            problems.append(Problem(path, 1, f"{suite.cases[name].path.name} is there too", "Rename one."))
+        suite.problems += problems
+        if not problems:
+            suite.cases[name] = file
+    return suite
+
+
+def _unknown_agents(workspace: Workspace, file: ConfigFile[Case]) -> list[Problem]:
+    named: dict[Place, str | None] = {("expect", "agent"): file.value.expect.agent}
+    named |= {("earlier", index, "agent"): said.agent for index, said in enumerate(file.value.earlier)}
+    known = [agent.name for agent in workspace.agents]
+    return [
+        file.problem(place, f"there is no agent {quote(name)}", suggest(name, known))
+        for place, name in named.items()
+        if name and name not in known
+    ]
+
+
+def _missing_files(workspace: Workspace, file: ConfigFile[Case]) -> list[Problem]:
+    """A case may come from anyone's pull request, so it attaches nothing from outside its workspace."""
+    case = file.value
+    named: dict[Place, str] = {("files", index): name for index, name in enumerate(case.files)}
+    for number, said in enumerate(case.earlier):
+        named |= {("earlier", number, "files", index): name for index, name in enumerate(said.files)}
+    return [
+        file.problem(place, f"{quote(name)} {fault}", "Name a file that lies beside the case.")
+        for place, name in named.items()
+        if (fault := _fault_of(file.path.parent / name, workspace.path))
+    ]
+
+
+def _fault_of(path: Path, within: Path) -> str | None:
+    try:
+        if not path.resolve().is_relative_to(within.resolve()):
+            return "is outside the workspace"
+        if not path.is_file():
+            return "does not exist"
+        return f"is larger than {MAX_FILE_BYTES >> 20} MiB" if path.stat().st_size > MAX_FILE_BYTES else None
+    except (OSError, ValueError, RuntimeError):
+        return "cannot be read"
