@@ -47,6 +47,8 @@ class Thread(RunScope):
     redactor: Redactor
     for_bot: bool = False
     """Settled when the thread is opened, so that no edit of the workspace widens a bot's rights midway."""
+    looked_up: dict[object, list[Row]] = field(default_factory=dict, compare=False)
+    """The rows of each of `Registry.lookups`, read once before an agent starts."""
 
     @property
     def workspace(self) -> Workspace:
@@ -56,7 +58,7 @@ class Thread(RunScope):
         """A view from another place, for asking what holds there. Nothing may be stored or shown through it."""
         run = copy(self.run)
         run.origin = origin
-        return replace(self, run=run)
+        return replace(self, run=run, looked_up={})
 
     async def requester(self, *, fresh: bool = False) -> Person:
         """The person for whom the run works. Raises `RefusalError` if they may not use the workspace."""

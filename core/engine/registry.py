@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from aiohttp.web import RouteDef
 
-from core.base.db import Sql
+from core.base.db import Row, Sql
 from core.base.erasure import Erasure
 from core.base.errors import WatchbillError
 from core.chat import Attachment, MessageListener, Person, Thread
@@ -16,7 +16,7 @@ from core.engine.sources import Sourced
 from core.engine.tools import Call, Effect, Outcome, Tool, Toolbox
 from core.engine.trigger_sources import TriggerSource
 from core.models import AssistantMessage, Image, PromptMessage, ToolCall, ToolResult
-from core.runs import Run, RunKind, ScheduleSource
+from core.runs import Origin, Run, RunKind, ScheduleSource
 from core.workspaces import Agent, Workspace
 
 
@@ -54,6 +54,9 @@ TurnListener = Callable[[AgentContext, bool], Awaitable[None]]
 
 RequestListener = Callable[[Workspace, str], None]
 """Told the text of a request that has just been stored. Another process may be the one to answer it."""
+
+Lookup = Callable[[Origin], Sql]
+"""A query whose rows a prompt note or a tool finds in `Thread.looked_up`. A turn sends it with its first read."""
 
 PromptNote = Callable[[Thread, Agent], str | None]
 """A paragraph for the system prompt. It must be the same from turn to turn."""
@@ -199,6 +202,7 @@ class Registry:
     answer_listeners: list[AnswerListener] = field(default_factory=list)
     turn_listeners: list[TurnListener] = field(default_factory=list)
     request_listeners: list[RequestListener] = field(default_factory=list)
+    lookups: list[Lookup] = field(default_factory=list)
     prompt_notes: list[PromptNote] = field(default_factory=list)
     reply_filters: list[ReplyFilter] = field(default_factory=list)
     outcome_filters: list[OutcomeFilter] = field(default_factory=list)
@@ -248,6 +252,14 @@ class Registry:
     async def screen(self, agent_context: AgentContext) -> list[str]:
         """Pass a request by the hooks, and return what they add. Raises `RefusalError` if one blocks it."""
         return [text for check in self.request_checks if (text := await check(agent_context))]
+
+    async def look_up(self, thread: Thread, *others: Sql) -> list[list[Row]]:
+        """Read the lookups that the thread lacks, in one round trip with `others`, whose rows are returned."""
+        due = [lookup for lookup in self.lookups if lookup not in thread.looked_up]
+        queries = [*(lookup(thread.run.origin) for lookup in due), *others]
+        found = list(await thread.run.db.batch(*queries)) if queries else []
+        thread.looked_up.update(zip(due, found, strict=False))
+        return found[len(due) :]
 
     async def tools_for(self, thread: Thread, person: Person, agent: Agent) -> list[Tool]:
         if not agent.tools:

@@ -153,8 +153,8 @@ def erase(trail: Trail) -> list[Sql]:
                OR EXISTS (SELECT FROM journal WHERE run_id = r.id AND {_repeats("payload::text")})
                OR EXISTS (SELECT FROM outbox WHERE run_id = r.id AND {_repeats("content::text")}))""",
         f"""UPDATE sources SET {EMPTIED}
-        WHERE {_THERE} AND created_at >= %(since)s AND NOT erased AND (trust <> 'trusted' OR author <> '')
-          AND {_repeats("text")}""",
+        WHERE {_THERE} AND created_at >= %(since)s AND NOT erased
+          AND (trust <> 'trusted' OR author <> '' OR said_in <> '') AND {_repeats("text")}""",
         f"""UPDATE messages SET text = %(erased)s, data = CASE role WHEN 'tool' THEN data ELSE json_build_object(
             'calls', ARRAY(SELECT call::jsonb || '{{"arguments": "{{}}"}}'
                            FROM json_array_elements(data -> 'calls') AS call)) END

@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 from pydantic import BaseModel, ConfigDict, Field
 
-from core.workspaces.files import ConfigFile
+from core.workspaces.files import ConfigFile, short_hash
 from core.workspaces.problems import BrokenFile, Problem, nearest, quote
 from core.workspaces.syntax import MAX_BYTES, read_bytes, text_of
 from core.workspaces.values import Place
@@ -30,15 +30,30 @@ class Skill(BaseModel):
     instructions: str
     folder: Path | None = Field(exclude=True)
     """Where its other files are. None for a skill that is one file."""
+    front_matter: str = ""
+    """As it is written, with its two lines of dashes and the keys of other programs."""
+    path: Path | None = Field(None, exclude=True)
+
+    @property
+    def text(self) -> str:
+        return f"{self.front_matter}\n\n{self.instructions}\n"
+
+    @property
+    def version(self) -> str:
+        return short_hash(self.text)
 
 
 def read_skill(path: Path) -> ConfigFile[Skill]:
     """Read a skill's file. This blocks, and raises `BrokenFile`."""
+    return parse_skill(path, _text(path))
+
+
+def parse_skill(path: Path, text: str) -> ConfigFile[Skill]:
+    """Read the text of a skill's file. Raises `BrokenFile`."""
 
     def broken(line: int, cause: str, cure: str) -> BrokenFile:
         return BrokenFile(Problem(path, line, cause, cure))
 
-    text = _text(path)
     if not (front := _FRONT_MATTER.match(text)):
         raise broken(1, "it has no front matter", "Begin with a line of ---, 'description: ...' and ---.")
     lines: dict[Place, int] = {}
@@ -73,6 +88,8 @@ def read_skill(path: Path) -> ConfigFile[Skill]:
         triggers=tuple(filter(None, (" ".join(word.split()) for word in triggers))),
         instructions=text[front.end() :].strip(),
         folder=folder,
+        front_matter=front[0].strip(),
+        path=path,
     )
     return ConfigFile(path, skill, lines)
 

@@ -79,6 +79,7 @@ class Engine:
         allowed: Collection[str] | None = None,
     ) -> Toolbox:
         """Gather the agent's tools. `allowed` is the most that a child may have: the names of its parent's tools."""
+        await self.registry.look_up(agent_context.thread)
         offered = await self.registry.tools_for(
             agent_context.thread, agent_context.person, agent_context.agent
         )

@@ -71,6 +71,7 @@ async def compose_opening(
     not, `request_sources` say what it was made of.
     """
     thread, agent, past = agent_context.thread, agent_context.agent, past or History()
+    await registry.look_up(thread)
     found = [text for source in registry.context_sources if (text := await source(agent_context))]
     files = await _read_linked_files(registry, agent_context, message_id, already_read)
     recalled = await registry.memory.build_context(agent_context, past)

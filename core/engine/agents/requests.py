@@ -45,7 +45,8 @@ class TurnStarter:
     async def look(self, thread: Thread) -> StoredRequest:
         """Read what `open` needs. This can be done while the requester's rights are checked."""
         run, origin = thread.run, thread.run.origin
-        conversations, messages, behind = await run.db.batch(
+        conversations, messages, behind = await self.registry.look_up(
+            thread,
             chat.conversation(origin),
             store.requests(run),
             runs.unstarted_behind(run.id, run.lane, origin.requester),
