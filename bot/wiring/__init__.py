@@ -24,6 +24,7 @@ from core.delegation import teams
 from core.engine import agents
 from core.engine.registry import Registry
 from core.engine.usage import Meter
+from core.evals import save
 from core.models import ModelClient
 from core.ops import status, usage
 from core.ops.telemetry import command as trace
@@ -47,6 +48,7 @@ def wire(parts: Parts) -> None:
     audit.register(registry)
     status.register(registry)
     trace.register(registry)
+    save.register(registry, parts.meter, parts.audit)
     teams.register(registry, parts.chat)
     for feature in (mcp, chat, recall, memory, web, sandbox, review, sources, workflows):
         feature.wire(parts)

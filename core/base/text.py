@@ -22,6 +22,11 @@ def inline_code(text: str, most: int | None = None) -> str:
     return f"`{' '.join(text.replace('`', ' ').split())[:most]}`"
 
 
+def code_block(text: str) -> str:
+    """Wrap text as a block of code. Slack and Discord would end that at three backticks, even inside a line."""
+    return "\n".join(["```", re.sub(r"(?<=`)`", r"\\`", text.rstrip("\n")), "```"])
+
+
 def has_word(lowered: str, word: str, *, stems: bool = False) -> bool:
     """Whether the text holds the word.
 

@@ -3,6 +3,7 @@
 import re
 
 from core.base.errors import RefusalError
+from core.base.text import code_block
 from core.chat.commands import Command, Invocation
 from core.engine.registry import Registry
 from core.safety.audit.search import latest, line
@@ -25,6 +26,4 @@ async def audit(invocation: Invocation) -> str:
     rows = await latest(run.db, Filter(run.origin.workspace, visible_in=run.origin.audience), int(count))
     if not rows:
         return "The audit has no entries that can be shown here."
-    # Slack and Discord end a code block at three backticks, even inside a line.
-    lines = [re.sub(r"(?<=`)`", r"\\`", line(row)) for row in rows]
-    return "\n".join(["```", *lines, "```"])
+    return code_block("\n".join(map(line, rows)))

@@ -1,0 +1,209 @@
+"""Takes secrets and people out of texts that will leave their thread. Each person keeps one stand-in throughout.
+
+Code finds those whom the platform names, and ids, handles and mail addresses. A model lists those who are only
+named in the text. It rewrites nothing, so the worst that it can do is to miss a name or to list a word.
+"""
+
+import asyncio
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from core.base.errors import RefusalError
+from core.chat import Person
+from core.evals import name_forms
+from core.evals.name_forms import is_ordinary, words_of
+from core.memory.writer import MemoryWriter
+from core.workspaces.secrets import Redactor
+
+MAX_PEOPLE = 500
+_LONGEST_NAME = 5
+_OVERLAP = 100
+_LIST_NAMES = (
+    "List the names and usernames of the people in the text, each exactly as it is written there, one on a line. "
+    "Do not list products, services, teams or places. If it names no person, answer NONE."
+)
+_MAIL = r"(?<![\w.+\\-])(?!git@)[\w.+-]{1,64}(?:@|%40)(?:[\w-]{1,63}\.){1,8}[a-z]{2,24}(?![a-z])"
+_MAIL_AFTER_ESCAPE = _MAIL.replace(r"(?<![\w.+\\-])", r"(?<=\\[nrt])")
+_SLACK_ID = r"(?-i:(?<![A-Za-z0-9])[UW](?:0[A-Z0-9]{3,11}|(?=[A-Z]{0,9}[0-9])[A-Z0-9]{8,10})(?![A-Za-z0-9]))"
+_ID = rf"{_SLACK_ID}|(?:(?<=@)|(?<=@!)|(?<=/users/))[0-9]{{15,20}}"
+_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
+_HANDLE = re.compile(
+    r"(?<![A-Za-z0-9_./+-])@(?!(?:here|channel|everyone)\b)([^\W\d](?:[\w.-]{0,62}\w)?+)(?![\w/(])( [A-ZÀ-Þ]\w+)?"
+)
+_ESCAPED = re.compile(r"(?<!\\)\\u(?!00[0-7]|d[89a-f])([0-9a-f]{4})", re.IGNORECASE)
+
+
+class Scrubber:
+    """Replaces secrets with markers, and people with Person1, Person2 and so on. Its methods block."""
+
+    def __init__(self, redactor: Redactor, people: Iterable[Person]) -> None:
+        """A person who is known only by name has an empty key."""
+        self._redactor = redactor
+        self._words: list[set[str]] = []
+        """For each stand-in, the lower-case words of the person's name."""
+        self._forms: dict[str, tuple[int, str]] = {}
+        """For each pattern, the length of what it stands for, and what replaces it."""
+        self._given: dict[str, str] = {}
+        """What replaces each id and mail address."""
+        self._speakers: dict[str, str] = {}
+        for person in people:
+            self._add(person)
+
+    def text(self, text: str) -> str:
+        replacements = [replacement for _, replacement in self._longest_first.values()]
+
+        def replace(found: re.Match[str]) -> str:
+            if found["mail"]:
+                return self._mail(found["mail"])
+            if found["id"]:
+                return self._id(found["id"])
+            return replacements[(found.lastindex or 0) - len(self._pattern.groupindex) - 1]
+
+        return self._pattern.sub(replace, readable(self._redactor.redact(text)))
+
+    def name(self, name: str) -> str:
+        """Scrub a name such as a file's, where small letters do not show that "will" is only a word."""
+        return re.sub(r"[^\W_]+", lambda word: self._alone(word[0]), self.text(name))
+
+    def speaker(self, name: str) -> str:
+        """The stand-in alone for someone who spoke, without the rest of their display name. A bot keeps its name."""
+        return self._speakers.get(name) or self.text(name)
+
+    def value(self, value: Any) -> Any:
+        """Scrub JSON, keys and all."""
+        if isinstance(value, dict):
+            return {self.text(key): self.value(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [self.value(inner) for inner in value]
+        if isinstance(value, str):
+            return self._alone(self.text(value))
+        return self._given.get(str(value), value)
+
+    def _alone(self, text: str) -> str:
+        """A whole value that is a word of someone's name means them."""
+        number = next((at for at, words in enumerate(self._words, 1) if text.lower() in words), None)
+        return f"Person{number}" if number and len(text) > len("de") else text
+
+    def _add(self, person: Person) -> None:
+        words = words_of(person.name)
+        number = self._number({word.lower() for word in words}, is_new=bool(person.key))
+        self._speakers.setdefault(person.name, f"Person{number}")
+        forms = {name_forms.one_word(word): len(word) for word in words}
+        if len(words) > 1:
+            forms[name_forms.whole_name(words)] = len(person.name) + len(words)
+        elif any(map(str.isdigit, person.name)) and words:
+            forms[rf"(?<!\w){re.escape(person.name)}(?!\w)"] = len(person.name)
+        for pattern, length in forms.items():
+            if pattern:
+                self._forms.setdefault(pattern, (length, f"Person{number}"))
+        platform_id = person.key.partition(":")[2]
+        if any(map(str.isdigit, platform_id)):
+            self._given[platform_id] = stand_in = f"person{number}_id"
+            self._forms[rf"(?<![a-z0-9]){re.escape(platform_id)}(?![a-z0-9])"] = len(platform_id), stand_in
+
+    def _number(self, words: set[str], *, is_new: bool = False) -> int:
+        """The number of the person with these words. Ana and Ana Lima are one, and Ana Costa is another."""
+        for number, known in enumerate(self._words, 1):
+            if not is_new and words and known and (words <= known or known <= words):
+                known |= words
+                return number
+        if len(self._words) >= MAX_PEOPLE:
+            raise RefusalError(f"This thread names more than {MAX_PEOPLE} people. Write its case by hand.")
+        self._words.append(words)
+        return len(self._words)
+
+    def _id(self, written: str) -> str:
+        if written not in self._given:
+            self._given[written] = f"person{self._number(set())}_id"
+        return self._given[written]
+
+    def _mail(self, written: str) -> str:
+        address = written.lower().replace("%40", "@")
+        if address not in self._given:
+            stand_in = f"person{self._number(set(words_of(address.partition('@')[0])))}"
+            others = sum(given.startswith((f"{stand_in}@", f"{stand_in}.")) for given in self._given.values())
+            self._given[address] = f"{stand_in}{f'.{others + 1}' if others else ''}@example.com"
+        return self._given[address]
+
+    @cached_property
+    def _longest_first(self) -> dict[str, tuple[int, str]]:
+        return dict(sorted(self._forms.items(), key=lambda form: -form[1][0]))
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        """One pattern for all, so that no stand-in is taken for a name."""
+        forms = (f"({pattern})" for pattern in self._longest_first)
+        return re.compile(
+            "|".join([f"(?P<mail>{_MAIL}|{_MAIL_AFTER_ESCAPE})", f"(?P<id>{_ID})", *forms]), re.I
+        )
+
+
+def readable(text: str) -> str:
+    """Write letters in one way: composed, and not as JSON's escapes."""
+    return unicodedata.normalize("NFC", _ESCAPED.sub(lambda found: chr(int(found[1], 16)), text))
+
+
+async def scrubber_for(
+    writer: MemoryWriter,
+    redactor: Redactor,
+    texts: Sequence[str],
+    participants: Sequence[Person],
+    colleagues: Sequence[Person] = (),
+    not_people: Collection[str] = (),
+) -> Scrubber:
+    """Find the people in these texts. Raises `WatchbillError` if the model fails: nothing is scrubbed by halves.
+
+    `colleagues` count only if a text mentions them, or has their id or whole name. `not_people` are lower-case names,
+    such as those of agents and tools.
+    """
+    text = await asyncio.to_thread(lambda: readable(redactor.redact("\n\n".join(texts))))
+    listed = []
+    for start in range(0, len(text), writer.room - _OVERLAP):
+        listed += _names_in(await writer.write(_LIST_NAMES, text[start : start + writer.room]), text)
+
+    def build() -> Scrubber:
+        names = [name for name in [*_handles_in(text), *listed] if name.lower() not in not_people]
+        people = [*participants, *_those_in(text, colleagues), *(Person("", name) for name in names)]
+        return Scrubber(redactor, dict.fromkeys(people))
+
+    return await asyncio.to_thread(build)
+
+
+def _those_in(text: str, people: Sequence[Person]) -> list[Person]:
+    lowered = text.lower()
+
+    def signs(person: Person) -> list[str]:
+        is_whole = len(words_of(person.name)) > 1
+        return [person.name if is_whole else f"@{person.name}", *re.findall(r":(\w*[0-9]\w*)$", person.key)]
+
+    return [person for person in people if any(sign.lower() in lowered for sign in signs(person))]
+
+
+def _handles_in(text: str) -> list[str]:
+    """What follows an @ outside code. A mention shows a display name, so a surname may follow."""
+    return [
+        handle + surname if handle.istitle() and surname and not is_ordinary(surname.strip()) else handle
+        for handle, surname in _HANDLE.findall(_CODE.sub(" ", text))
+        if not re.fullmatch(_ID, handle)
+    ]
+
+
+def _names_in(answer: str, text: str) -> list[str]:
+    """Read the model's list. Only what could be a name, and really stands in the text, counts."""
+    items = (
+        re.sub(r"^\W*(?:[0-9]+[.)])?\W*|['’]s$|[\s\"'`*.\]]+$", "", item)
+        for item in re.split("[\n,、]", answer)
+    )
+    lowered = text.lower()
+    return [
+        name
+        for name in items
+        if re.fullmatch(r"[^:/@={}]{2,80}", name)
+        and name.lower() in lowered
+        and name.upper() != "NONE"
+        and 0 < len(words_of(name)) <= _LONGEST_NAME
+        and not re.fullmatch(_ID, name)
+    ]
