@@ -3,6 +3,7 @@
 from bot.settings import Settings
 from bot.wiring import (
     chat,
+    evals,
     mcp,
     memory,
     plans,
@@ -40,6 +41,7 @@ def wire(parts: Parts) -> None:
     hooks.register(registry)
     registry.guards.append(hooks.before_tool)
     engine = agents.Engine(registry, parts.meter, approvals.ApprovalGate(parts.audit, registry.guards))
+    parts.shared.engine = engine
     agents.register(parts.chat, engine)
     delegation.register(parts.chat, engine)
     approvals.register(registry, parts.db, parts.chat, parts.audit)
@@ -50,7 +52,7 @@ def wire(parts: Parts) -> None:
     trace.register(registry)
     save.register(registry, parts.meter, parts.audit)
     teams.register(registry, parts.chat)
-    for feature in (mcp, chat, recall, memory, web, sandbox, review, sources, workflows):
+    for feature in (mcp, chat, recall, memory, web, sandbox, review, sources, workflows, evals):
         feature.wire(parts)
     plans.wire(parts, engine)
     helpdesk.register(registry, parts.chat, parts.meter, parts.shared.recall)

@@ -10,6 +10,7 @@ from core.base.findings import Finding
 from core.content.skills.selection import LOAD_SKILL
 from core.delegation import background
 from core.engine.registry import Registry
+from core.engine.tools import Tool
 from core.helpdesk.hand_over import ESCALATE
 from core.mcp import McpService, ServerStatus
 from core.memory.recall.render import READ_SOURCE
@@ -31,10 +32,8 @@ def _finding(workspace: str, status: ServerStatus) -> Finding:
     return Finding(subject, "warn" if dropped else "ok", text)
 
 
-def _known_tools(
-    registry: Registry, workspace: Workspace, statuses: Sequence[ServerStatus]
-) -> list[KnownTool]:
-    described = [*registry.tools, *(tool for status in statuses for tool in status.tools)]
+def known_tools(registry: Registry, workspace: Workspace, of_servers: Sequence[Tool]) -> list[KnownTool]:
+    described = [*registry.tools, *of_servers]
     return [
         *(KnownTool(tool.name, tool.group, tool.parameters.get("properties", ())) for tool in described),
         *(KnownTool(name, group) for name, group in registry.sourced_tools.items()),
@@ -49,7 +48,7 @@ def _known_tools(
 
 def wire(parts: Parts) -> None:
     settings = parts.settings
-    mcp = McpService(
+    mcp = parts.shared.mcp = McpService(
         parts.db,
         parts.chat.workspaces,
         variables(),
@@ -72,7 +71,8 @@ def wire(parts: Parts) -> None:
                 statuses = await mcp.statuses(workspace)
                 findings += (_finding(workspace.name, status) for status in statuses)
                 if all(status.state == "connected" for status in statuses):
-                    findings += idle_rules(workspace, _known_tools(parts.registry, workspace, statuses))
+                    listed = [tool for status in statuses for tool in status.tools]
+                    findings += idle_rules(workspace, known_tools(parts.registry, workspace, listed))
                 elif workspace.config.rules:
                     why = "They are not checked for misspelt tools while an MCP server is not connected."
                     findings.append(Finding(f"Rules of {workspace.name}", "warn", why))

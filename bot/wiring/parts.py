@@ -11,10 +11,12 @@ from core.base.db import Database
 from core.base.findings import Finding
 from core.chat import Chat, Inbox
 from core.coding.workdir import Workdirs
+from core.engine.agents import Engine
 from core.engine.registry import Registry
 from core.engine.usage import Meter
 from core.evals.evaluator import Evaluator
 from core.evals.lessons import LessonSource
+from core.mcp import McpService
 from core.memory.recall import Recall
 from core.runs import Scheduler
 from core.safety.audit import Audit
@@ -25,6 +27,8 @@ from core.workspaces.secrets.variables import SecretVariables
 class Shared:
     """What one feature's wiring leaves for those that are wired after it."""
 
+    engine: Engine = field(init=False)
+    mcp: McpService = field(init=False)
     recall: Recall = field(init=False)
     scheduler: Scheduler = field(init=False)
     workdirs: Workdirs = field(init=False)

@@ -17,9 +17,10 @@ from core.chat.follow_ups import Meant, is_for_bot
 from core.chat.inputs import Channel, CommandCall, Message, Request, top_of
 from core.chat.outputs import Card, Form
 from core.chat.permissions import may_use
-from core.runs import Budget, NewRun, Origin, Wakeups
+from core.runs import Budget, NewRun, Origin
 from core.runs import store as runs
 from core.runs.spans import Observer, Span, Tag, unobserved
+from core.runs.wakeups import Waker
 from core.workspaces import Workspace, Workspaces
 from core.workspaces.secrets import Redactor
 
@@ -55,7 +56,7 @@ class Inbox:
         self,
         db: Database,
         workspaces: Workspaces,
-        wakeups: Wakeups,
+        wakeups: Waker,
         commands: CommandLookup,
         redactor: Redactor,
         observe: Observer = unobserved,

@@ -110,7 +110,7 @@ class Expect(Section):
     cites: _Texts = ()
     """Sources that the answer cites, each by a part of its title, path or link."""
     silent: bool | None = None
-    """Whether the agent says nothing. Only with `mentioned: false`."""
+    """Whether the thread gets neither an answer nor a card. Only with `mentioned: false`."""
     answer_has: _Phrases = ()
     """Phrases that the answer holds. Of a list within the list, one is enough."""
     answer_lacks: _Texts = ()
@@ -174,6 +174,10 @@ class Case(Section):
     """Recorded results, by tool: a text, or a list of which the first that fits a call counts."""
     expect: Expect
     """What must be true for the case to pass."""
+
+    @property
+    def attached(self) -> list[str]:
+        return [*self.files, *(name for said in self.earlier for name in said.files)]
 
     @model_validator(mode="after")
     def _reaches_the_bot(self) -> Self:

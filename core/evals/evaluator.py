@@ -1,6 +1,7 @@
 """Runs an eval for a worker, in a child process that shares the code of `watchbill eval`."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,8 @@ class Trial:
     versions: tuple[tuple[Lesson, ...], ...]
     extra_cases: Mapping[str, Case]
     repeat: int
+    parent: int
+    """The id of the process that waits for it."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Evaluator:
         the database. Nothing is stored or charged to a budget, so the caller does that, and may repeat this after a
         crash. The child ends when this is cancelled or its parent dies. Raises `WatchbillError` if no case could run.
         """
-        trial = Trial(workspace, tuple(map(tuple, versions)), extra_cases, repeat)
+        trial = Trial(workspace, tuple(map(tuple, versions)), extra_cases, repeat, os.getpid())
         ended = await run_program(self.command, env=None, stdin=json.dumps(dump(trial)).encode())
         try:
             answer = json.loads(ended.stdout)

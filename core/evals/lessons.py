@@ -1,11 +1,12 @@
 """What an eval adds to a workspace's files: what has been learned in chat, or a draft of that."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from core.base.db import Database
 from core.workspaces import Workspace
+from core.workspaces.skills import Skill
 
 
 @dataclass(frozen=True)
@@ -27,3 +28,19 @@ class Lesson:
 
 LessonSource = Callable[[Database, Workspace], Awaitable[Sequence[Lesson]]]
 """Given the live database, reads what a workspace has learned for everyone. `watchbill eval` applies that."""
+
+
+def taught(workspace: Workspace, lessons: Sequence[Lesson]) -> Workspace:
+    """The workspace with the skills among the lessons."""
+    skills = {
+        one.name: Skill(
+            name=one.name,
+            description=one.description,
+            triggers=one.triggers,
+            instructions=one.text,
+            folder=None,
+        )
+        for one in lessons
+        if one.kind == "skill"
+    }
+    return replace(workspace, skills={**workspace.skills, **skills})

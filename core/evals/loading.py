@@ -23,6 +23,13 @@ class Suite:
     cases: dict[str, ConfigFile[Case]] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
 
+    def attached(self) -> dict[str, dict[str, Path]]:
+        """For each case, where its files are."""
+        return {
+            name: {given: file.path.parent / given for given in file.value.attached}
+            for name, file in self.cases.items()
+        }
+
 
 def load_suite(workspace: Workspace) -> Suite:
     """Read evals/ and the folders in it. A case's name is its path there, without the ending. This blocks."""

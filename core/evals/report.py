@@ -1,6 +1,7 @@
 """What came of an eval."""
 
 from dataclasses import dataclass
+from statistics import mode
 from typing import Literal
 
 Status = Literal["passed", "failed", "error"]
@@ -52,6 +53,23 @@ class CaseResult:
         return "failed" if "failed" in statuses else "error" if "error" in statuses else "passed"
 
     @property
+    def agent(self) -> str:
+        """The one that took the message most often."""
+        return mode(attempt.agent for attempt in self.attempts)
+
+    @property
+    def tokens(self) -> int:
+        return sum(attempt.tokens for attempt in self.attempts)
+
+    @property
+    def cost(self) -> float:
+        return sum(attempt.cost for attempt in self.attempts)
+
+    @property
+    def seconds(self) -> float:
+        return sum(attempt.seconds for attempt in self.attempts)
+
+    @property
     def reasons(self) -> list[str]:
         return list(dict.fromkeys(reason for attempt in self.attempts for reason in attempt.reasons))
 
@@ -68,14 +86,16 @@ class Report:
     seconds: float
     notes: tuple[str, ...] = ()
     """How the eval differed from the live bot, such as knowledge that it did not have."""
+    commit: str = ""
+    """The git commit that the workspace is checked out at, if any."""
 
     def count(self, status: Status) -> int:
         return sum(case.status == status for case in self.cases)
 
     @property
     def tokens(self) -> int:
-        return sum(attempt.tokens for case in self.cases for attempt in case.attempts)
+        return sum(case.tokens for case in self.cases)
 
     @property
     def cost(self) -> float:
-        return sum(attempt.cost for case in self.cases for attempt in case.attempts)
+        return sum(case.cost for case in self.cases)

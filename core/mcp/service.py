@@ -59,7 +59,7 @@ class McpService:
 
     def register(self, registry: Registry) -> None:
         self._built_in = registry.tools
-        registry.add_tool_source(self._tools)
+        registry.add_tool_source(self.tools)
         registry.add_command(McpCommand(self._pool, self._accounts, self._statuses).command)
         registry.routes.append(web.get("/mcp/client.json", self._accounts.client_document))
         registry.routes.append(web.get("/mcp/sign-in/{ticket}", self._accounts.page))
@@ -93,7 +93,7 @@ class McpService:
         await _settle(connections.values(), seconds)
         return [status_of(name, plan, connections.get(name)) for name in sorted(workspace.mcp_servers)]
 
-    async def _tools(self, thread: Thread, person: Person, agent: Agent) -> list[Tool]:
+    async def tools(self, thread: Thread, person: Person, agent: Agent) -> list[Tool]:
         connections = [
             self._pool.get(launch, launch.owner(person))
             for launch in self._pool.plan(thread.workspace).launches.values()

@@ -5,7 +5,7 @@ import json
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import arq
 from arq.worker import func
@@ -27,6 +27,14 @@ def _encode(job: dict[str, Any]) -> bytes:
 
 def _queue(surface: str) -> str:
     return f"watchbill:{surface}"
+
+
+class Waker(Protocol):
+    def wake(self, surface: str) -> None:
+        """Tell a worker that a run is due."""
+
+    async def listen(self, surface: str, nudge: Callable[[], bool]) -> None:
+        """Have `nudge` called for each wake-up that falls to this process."""
 
 
 class Wakeups:

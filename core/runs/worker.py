@@ -21,7 +21,7 @@ from core.runs import store
 from core.runs.run import LeaseLost, Run, RunKind, Suspend
 from core.runs.spans import Observer, Span, unobserved, working_on
 from core.runs.types import FIRING, Ending, Status
-from core.runs.wakeups import Wakeups
+from core.runs.wakeups import Waker
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ class Worker:
     def __init__(
         self,
         db: Database,
-        wakeups: Wakeups,
+        wakeups: Waker,
         kinds: Mapping[str, RunKind],
         surfaces: Sequence[str],
         *,

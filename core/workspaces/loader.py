@@ -43,6 +43,13 @@ class Workspaces:
         default = Workspace(DEFAULT, root / DEFAULT, WorkspaceConfig(), AgentRegistry())
         self._now = Snapshot(workspaces={DEFAULT: default})
 
+    @classmethod
+    def of(cls, workspace: Workspace) -> "Workspaces":
+        """Hold this one workspace as it is, beside an empty `default`. They are not to be loaded or watched."""
+        held = cls(workspace.path.parent)
+        held._now.workspaces[workspace.name] = workspace
+        return held
+
     def get(self, name: str) -> Workspace | None:
         return self._now.workspaces.get(name.lower())
 

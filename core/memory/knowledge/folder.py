@@ -15,7 +15,7 @@ from core.base.errors import WatchbillError
 from core.content.parsers import MAX_BYTES
 from core.engine.knowledge_sources import SourceFile
 from core.memory.knowledge.indexer import Indexer
-from core.workspaces import Workspaces
+from core.workspaces import Workspace, Workspaces
 from core.workspaces.secrets import Redactor
 from core.workspaces.sections.knowledge import FOLDER
 
@@ -59,6 +59,12 @@ async def _files(folder: Path, stamps: Stamps, before: Stamps) -> AsyncIterator[
     for path in sorted(stamps):
         is_same = stamps[path] == before.get(path)
         yield SourceFile(path, "") if is_same else await asyncio.to_thread(_read, folder, path)
+
+
+async def take_folder(db: Database, redactor: Redactor, workspace: Workspace) -> None:
+    """Bring the index in step with a workspace's folder, once."""
+    stamps, _ = await asyncio.to_thread(_scan, workspace.path)
+    await Indexer(db, redactor, workspace.name, FOLDER).take(_files(workspace.path / FOLDER, stamps, {}))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from core.base.db import DatabaseDownError
+from core.base.db import DatabaseDownError, Row
 from core.base.errors import WatchbillError
 from core.base.text import clip
 from core.chat import Card, Chat, RunScope, admin_notices
@@ -33,6 +33,11 @@ def sync_run(workspace: str, name: str, occasion: str) -> NewRun:
 
 def _fingerprint(entry: KnowledgeEntry) -> str:
     return short_hash(entry.model_dump_json(exclude={"every", "token"}))
+
+
+def has_synced(sync: Row, entry: KnowledgeEntry) -> bool:
+    """Whether a row of `store.syncs` stands for a copy that was taken with these settings."""
+    return bool(sync["synced_at"] and sync["revision"].startswith(f"{_fingerprint(entry)} "))
 
 
 def _later(every: timedelta, moment: datetime) -> datetime:
