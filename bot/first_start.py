@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from bot.schemas import write_schemas
 from bot.settings import Settings
 from bot.workspaces import open_workspaces
 from core.base.errors import WatchbillError
@@ -26,6 +27,7 @@ def opening_workspace(settings: Settings) -> str:
         # A folder that cannot be written is no reason to refuse the chat.
         with suppress(WatchbillError):
             create_workspace(settings.workspaces, DEMO, template=DEMO)
+            write_schemas(settings.workspaces)
             return DEMO
     return "default"
 

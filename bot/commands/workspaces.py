@@ -32,10 +32,12 @@ _FIRST_STEPS = {
 )
 def init(name: str, template: str) -> None:
     """Start a workspace with agents to edit."""
+    from bot.schemas import write_schemas
     from bot.settings import load_settings
     from core.workspaces.templates import create_workspace
 
     folder, created = create_workspace(load_settings().workspaces, name, template)
+    write_schemas(folder.parent)
     if template == "community" and not any(path.parent == folder for path in created):
         click.echo(f"{folder} keeps its own workspace.yaml, so it has none of this template's limits.")
     if not created:
@@ -60,15 +62,19 @@ def init(name: str, template: str) -> None:
 @click.command()
 def check() -> None:
     """Find mistakes in the workspaces' files and the policy."""
+    from bot.evals.check import case_problems
     from bot.settings import load_settings
     from bot.workspaces import open_workspaces
     from core.automation.workflows import agent_problems
+    from core.evals.loading import load_suite
     from core.plugins.workspace_plugins import plugins_of
 
     settings = load_settings()
     workspaces = open_workspaces(settings, with_plugins=True)
     root = workspaces.root
     unknown = [p for w in workspaces for file in w.workflows.values() for p in agent_problems(w, file)]
+    suites = {workspace.name: load_suite(workspace) for workspace in workspaces}
+    unknown += [p for w in workspaces for p in case_problems(settings, w, suites[w.name])]
     if any(workspace.config.triggers for workspace in workspaces):
         import asyncio
 
@@ -104,6 +110,8 @@ def check() -> None:
         for title, names in extras.items():
             if names:
                 click.echo(f"  {title}: {', '.join(names)}")
+        if cases := suites[workspace.name].cases:
+            click.echo(f"  cases: {len(cases):,}")
     if root.exists():
         click.echo(f"No problems in {root}.")
     else:
@@ -111,9 +119,11 @@ def check() -> None:
 
 
 @click.command()
-@click.argument("kind", type=click.Choice(["agent", "workspace", "workflow", "policy"], case_sensitive=False))
+@click.argument(
+    "kind", type=click.Choice(["agent", "workspace", "workflow", "policy", "case"], case_sensitive=False)
+)
 def schema(kind: str) -> None:
-    """Print the JSON Schema of an agent, a workflow, workspace.yaml or the policy."""
-    from core.workspaces.templates import schema_text
+    """Print the JSON Schema of an agent, a workflow, a case, workspace.yaml or the policy."""
+    from bot.schemas import schema_text
 
     click.echo(schema_text(kind), nl=False)

@@ -19,6 +19,7 @@ from core.memory.dream import DREAM
 from core.safety.approvals.approval import APPROVAL
 
 _MOST_FACTS = 1000
+_REVIEW = re.compile(r"review:\d+")
 _CITED = re.compile(r"^- \[(\d+)\] ", re.MULTILINE)
 
 
@@ -49,7 +50,7 @@ async def observe(db: Database, scene: Scene) -> Observation:
         fact_store.visible(origin, _MOST_FACTS),
     )
     turns = [run["journal"] for run in runs if run["kind"] == TURN]
-    reviews = [review for journal in turns for step, review in journal.items() if step.startswith("review:")]
+    reviews = [review for journal in turns for step, review in journal.items() if _REVIEW.fullmatch(step)]
     answer, numbers = "\n\n".join(scene.replies), set[str]()
     for footnote in filter(None, (review.get("footnote") for review in reviews)):
         numbers.update(_CITED.findall(footnote))

@@ -1,35 +1,17 @@
-"""What ships for starting a workspace: the templates, and the JSON Schemas that editors check them with."""
+"""What ships for starting a workspace: the templates."""
 
-import json
 import re
 from pathlib import Path
 
-from pydantic import BaseModel
-
 from core.base.errors import WatchbillError
-from core.workspaces.config import Agent, WorkspaceConfig
-from core.workspaces.policy import Policy
 from core.workspaces.problems import quote
 from core.workspaces.scan import DEFINITION_FOLDERS, YAML_SUFFIXES
 from core.workspaces.sections.knowledge import FOLDER
-from core.workspaces.workflows import Workflow
-
-SCHEMAS: dict[str, type[BaseModel]] = {
-    "agent": Agent,
-    "workspace": WorkspaceConfig,
-    "workflow": Workflow,
-    "policy": Policy,
-}
 
 
 def bundled_root() -> Path:
     """The shipped workspaces folder, which lies beside `core` both in a checkout and when installed."""
     return Path(__file__).resolve().parents[2] / "workspaces"
-
-
-def schema_text(kind: str) -> str:
-    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | SCHEMAS[kind].model_json_schema()
-    return json.dumps(schema, indent=2) + "\n"
 
 
 def create_workspace(root: Path, name: str, template: str = "team") -> tuple[Path, list[Path]]:
@@ -42,9 +24,7 @@ def create_workspace(root: Path, name: str, template: str = "team") -> tuple[Pat
     templates = bundled_root() / "_templates" / ("" if template == "team" else template)
     created = []
     try:
-        (root / "_schemas").mkdir(parents=True, exist_ok=True)
-        for kind in SCHEMAS:
-            (root / "_schemas" / f"{kind}.json").write_text(schema_text(kind), encoding="utf-8")
+        root.mkdir(parents=True, exist_ok=True)
         folder = _existing(root, name) or root / name.lower()
         for source in sorted(
             p for place in (".", FOLDER, *DEFINITION_FOLDERS) for p in (templates / place).glob("*.*")
@@ -63,11 +43,15 @@ def create_workspace(root: Path, name: str, template: str = "team") -> tuple[Pat
                     file.write(source.read_bytes())
                 created.append(target)
     except OSError as error:
-        raise WatchbillError(
-            f"Cannot write {error.filename or root}: {error.strerror}. "
-            "Make way for it, or set WATCHBILL_WORKSPACES to a folder that you can write."
-        ) from error
+        raise unwritable(root, error) from error
     return folder, created
+
+
+def unwritable(root: Path, error: OSError) -> WatchbillError:
+    return WatchbillError(
+        f"Cannot write {error.filename or root}: {error.strerror}. "
+        "Make way for it, or set WATCHBILL_WORKSPACES to a folder that you can write."
+    )
 
 
 def _existing(folder: Path, name: str) -> Path | None:

@@ -10,6 +10,7 @@ import click
 
 from bot.cli import main
 from bot.network import NETWORK_VARIABLES
+from bot.schemas import SCHEMAS, schema_text
 from bot.settings import Settings, variable_name
 from bot.wiring import offline_registry, plugins
 from core.automation.triggers.checks import sources_of
@@ -23,7 +24,6 @@ from core.memory.timeline.offer import READ_THREAD
 from core.ops.telemetry.metrics import Metrics
 from core.workspaces import Agent, Workspaces, bundled_root
 from core.workspaces.sections.teams import Teams
-from core.workspaces.templates import SCHEMAS, schema_text
 from tests.docs.limits import limits
 from tests.harness import ROOT
 

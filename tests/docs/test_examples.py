@@ -10,8 +10,8 @@ import yaml
 from click.testing import CliRunner
 
 from bot.commands.workspaces import check
+from bot.schemas import schema_text
 from core.coding.review.config import read_config
-from core.workspaces.templates import schema_text
 from tests.docs.pages import PAGES, tokens
 from tests.harness import ROOT, clean_environment
 
