@@ -49,15 +49,47 @@ def list_(limit: int, as_json: bool, **equal: str | None) -> None:
 
 @runs.command()
 @click.argument("run_id", metavar="ID", type=_number)
+@click.option("--prompt", is_flag=True, help="Show its prompt, sources and configuration instead.")
+@click.option(
+    "--call", type=click.IntRange(1), metavar="N", help="The prompt of this model call, not the last."
+)
 @_as_json
-def show(run_id: int, as_json: bool) -> None:
+def show(run_id: int, prompt: bool, call: int | None, as_json: bool) -> None:
     """Show a run's steps, with times, tokens and cost."""
     from core.ops.telemetry import outline
+
+    if prompt or call:
+        _show_prompt(run_id, call, as_json)
+        return
 
     async def work(db: "Database") -> None:
         if (found := await outline.read(db, run_id)) is None:
             raise click.ClickException(f"There is no run {run_id}. `watchbill runs list` shows the latest.")
         click.echo(_json(found) if as_json else "\n".join(outline.lines(found)))
+
+    with_database(work)
+
+
+def _show_prompt(run_id: int, call: int | None, as_json: bool) -> None:
+    from bot.settings import load_settings
+    from core.ops.telemetry import grounds, grounds_text
+    from core.safety.audit import Audit
+    from core.workspaces.secrets import Redactor
+
+    redactor = Redactor(load_settings().secrets())
+
+    async def work(db: "Database") -> None:
+        if (found := await grounds.read(db, redactor, run_id, None, call)) is None:
+            raise click.ClickException(
+                f"There is no run {run_id} in a public channel or a terminal. "
+                f"For any other, an admin writes `/trace prompt {run_id}` where it ran."
+            )
+        await db.batch(
+            Audit(redactor).entry(
+                grounds.AUDITED_AS, f"run {run_id}", user="operator", workspace=found.workspace
+            )
+        )
+        click.echo(_json(found) if as_json else "\n".join(grounds_text.lines(found)))
 
     with_database(work)
 

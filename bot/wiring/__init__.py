@@ -49,7 +49,7 @@ def wire(parts: Parts) -> None:
     usage.register(registry, parts.meter, parts.audit)
     audit.register(registry)
     status.register(registry)
-    trace.register(registry)
+    trace.register(registry, parts.audit)
     save.register(registry, parts.meter, parts.audit)
     teams.register(registry, parts.chat)
     for feature in (mcp, chat, recall, memory, web, sandbox, review, sources, workflows, evals):

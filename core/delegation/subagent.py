@@ -111,7 +111,7 @@ class SubagentKind:
         if "opening" not in run.journal:
             run.record("opening", await self._opening(agent_context, assignment))
         opening, parent = load(Opening, run.journal["opening"]), _Parent(run)
-        past = await _conversation_of(run, assignment.previous)
+        past = await conversation_of(run, assignment.previous)
         toolbox = await self.engine.toolbox(agent_context, (), assignment.allowed)
         display = NoDisplay(thread)
         display.speak_as(agent_context, self.engine.registry.reply_filters)
@@ -150,7 +150,7 @@ class SubagentKind:
         return replace(opening, model=assignment.model)
 
 
-async def _conversation_of(run: Run, previous: int | None) -> History:
+async def conversation_of(run: Run, previous: int | None) -> History:
     """Rebuild an earlier sub-agent's conversation.
 
     Of one that was cut short, or whose journal has been erased, only the task and its end are known.
@@ -166,5 +166,5 @@ async def _conversation_of(run: Run, previous: int | None) -> History:
     end = report_of(child).text
     if child.ending:
         end = f"[Cut short: {end} What I had begun may have taken effect.]"
-    before = await _conversation_of(run, earlier.previous)
+    before = await conversation_of(run, earlier.previous)
     return History((*before.messages, UserMessage(earlier.prompt), AssistantMessage(end)))

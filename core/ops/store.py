@@ -1,4 +1,4 @@
-"""The queries behind `/status`, `/feedback`, the dashboard, the metrics and the outlines of runs. They only read."""
+"""The queries behind `/status`, `/feedback`, the dashboard, the metrics and `/trace`. They only read."""
 
 from dataclasses import asdict
 
@@ -8,7 +8,9 @@ from core.chat import (
     COMMAND,
     DASHBOARD,
 )
-from core.runs import Origin
+from core.engine.agents.store import HERE
+from core.memory.history_store import Bookmark
+from core.runs import Origin, Run
 from core.runs.types import FIRING
 from core.safety.approvals.approval import APPROVAL
 
@@ -113,3 +115,49 @@ def latest_runs(limit: int, **equal: str | None) -> Sql:
         conditions.append("finished_at IS NULL")
     query = f"SELECT {_COLUMNS} FROM runs WHERE {' AND '.join(conditions) or 'true'} ORDER BY id DESC LIMIT %(limit)s"
     return sql(query, limit=limit, **_KINDS, **equal)
+
+
+def run_to_replay(run_id: int, seen_from: Origin | None) -> Sql:
+    """Select a run whose words may be read in a channel or, without one, at the command line."""
+    visible = "SELECT key FROM channels WHERE visibility = 'public' OR starts_with(key, 'terminal:')"
+    if seen_from:
+        visible = "SELECT * FROM audiences_visible_in(%(audience)s) WHERE workspace = %(workspace)s"
+    return sql(
+        f"SELECT *, now() FROM runs WHERE id = %(id)s AND audience IN ({visible})",
+        id=run_id,
+        workspace=seen_from and seen_from.workspace,
+        audience=seen_from and seen_from.audience,
+    )
+
+
+def sources_shown(run: Run) -> Sql:
+    """Select a run's sources without their texts, and those of its conversation that are withheld."""
+    return sql(
+        f"""SELECT place, name, trust, link, is_withheld(s, %(audience)s) AS is_withheld, run_key = %(key)s AS is_own,
+            cited.* FROM sources AS s LEFT JOIN LATERAL (
+                SELECT number, text AS title FROM sources
+                WHERE {HERE} AND number IS NOT NULL AND locator = s.locator AND NOT erased LIMIT 1) AS cited ON true
+        WHERE (root_key = %(root)s AND run_key = %(key)s OR {HERE} AND is_withheld(s, %(audience)s))
+            AND s.number IS NULL ORDER BY id""",
+        **asdict(run.origin),
+        key=run.key,
+        root=run.root.key,
+    )
+
+
+def messages_left(ids: list[int]) -> Sql:
+    return sql("SELECT id FROM messages WHERE id = ANY(%(ids)s::bigint[])", ids=ids)
+
+
+def history_since(run: Run, mark: Bookmark) -> Sql:
+    """Select what has become of the history that a run was shown."""
+    edited = "edits > 0 AND heard_at > %(began)s"
+    return sql(
+        f"""SELECT count(*) FILTER (WHERE position >= %(start)s AND {edited}) AS edited,
+            count(*) FILTER (WHERE position = 0 AND NOT ({edited})) = 0 AS opener_has_changed,
+            EXISTS (SELECT FROM summaries WHERE {HERE} AND until = %(summarised)s) AS has_summary
+        FROM messages WHERE {HERE} AND position < %(end)s""",
+        **asdict(run.origin),
+        **asdict(mark),
+        began=run.created_at,
+    )

@@ -51,6 +51,8 @@ from core.runs import Suspend
 
 log = logging.getLogger(__name__)
 
+MODEL_CALL = "model:"
+"""Begins the journal's steps that hold what became of a call of the model."""
 _REMARKS = {
     "length": "_The answer was cut off at the model's length limit._",
     "refused": "The model declined.",
@@ -134,6 +136,8 @@ class _Thought:
     completion: Completion
     prefix: str
     seconds: float
+    withheld: tuple[str, ...] = ()
+    """The places that its prompt left out."""
 
 
 class _CutShortError(Exception):
@@ -158,6 +162,8 @@ class AgentLoop:
     ) -> None:
         """With a `last_word`, it replays the journal and ends there."""
         self.transcript = Transcript(opening, past)
+        self.before_model_call: Callable[[str], None] = lambda _: None
+        """Told the name of each call, made or replayed, once the transcript is ready for it."""
         self._engine = engine
         self._agent_context = agent_context
         self._run = agent_context.thread.run
@@ -225,7 +231,7 @@ class AgentLoop:
         journal = self._run.journal
         for attempt in count():
             name = f"{step}.{attempt}"
-            is_new = f"model:{name}" not in journal
+            is_new = f"{MODEL_CALL}{name}" not in journal
             reason = is_new and (
                 self._last_word or self._limits.reached(sum(self._tool_runner.seconds.values()))
             )
@@ -235,9 +241,10 @@ class AgentLoop:
             self._room.before_call(name, is_new=is_new)
             self._tool_offer.update(name, is_new=is_new)
             self._tool_runner.expected = [spec.name for spec in self.transcript.tools]
+            self.before_model_call(name)
             if is_new:
-                self._run.record(f"model:{name}", await self._call_with_what_may_be_shown(name))
-            match journal[f"model:{name}"]:
+                self._run.record(f"{MODEL_CALL}{name}", await self._call_with_what_may_be_shown(name))
+            match journal[f"{MODEL_CALL}{name}"]:
                 case "overflow":
                     self._room.after_overflow(name, is_new=is_new)
                 case {"reason": reason} as failure:
@@ -308,7 +315,7 @@ class AgentLoop:
         if (text := thread.redactor.redact(message.text)) != message.text:
             completion = replace(completion, message=replace(message, text=text))
         prefix = self.transcript.prefix() if completion.message.native else ""
-        return _Thought(completion, prefix, time.monotonic() - began)
+        return _Thought(completion, prefix, time.monotonic() - began, tuple(sorted(self.transcript.withheld)))
 
     async def _act(self, step: int, message: AssistantMessage) -> None:
         async with self._may_wait(step):

@@ -85,6 +85,10 @@ async def test_a_release_s_waiting_approval_page_trigger_and_block_are_taken_up(
     await ops.press(thread, "Approve")
     await until(lambda: ops.texts(thread)[-1] == "Result: restart of api done")
     assert ops.effects() == ["restart api"] and "quokka" in await command(ops, "memory list")
+    await ops.ask("/trace prompt", thread_ts=thread)
+    assert "== Result of restart ==\n  restart of api done" in slack.ephemerals[-1].text
+    for turn in await ops.rows("SELECT id FROM runs WHERE kind = 'turn' AND finished_at IS NOT NULL"):
+        assert "== Instructions ==" in await command(ops, f"trace prompt {turn['id']}")
     assert "All is well." in (await process.get(f"/pages/{page['token']}"))[1]
     assert "/gate clear" in await command(ops, "gate")
     noticed = await slack.say("The build failed")
