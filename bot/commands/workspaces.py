@@ -8,7 +8,10 @@ _DESK_STEPS = (
     "Put your documents in its knowledge folder, or name a repository or a site under `knowledge`.",
 )
 _FIRST_STEPS = {
-    "team": (_CHANNELS, "Edit the agents and workflows, and delete those that you do not need."),
+    "team": (
+        _CHANNELS,
+        "Edit the agents and workflows. Delete those that you do not need, with their cases.",
+    ),
     "oncall": (
         "In workspace.yaml, name the incident channel, and follow the comments to connect your alerts and systems.",
         "Put your runbooks in its knowledge folder.",
@@ -46,12 +49,14 @@ def init(name: str, template: str) -> None:
     click.echo(f"Created in {folder}:")
     for path in created:
         click.echo(f"  {path.relative_to(folder)}")
+    testing = f"`watchbill eval -w {folder.name}` tries the cases in its evals folder on your model."
     if template == "demo":
-        click.echo(f"\nNext: run `watchbill chat -w {folder.name}`.")
+        click.echo(f"\nNext: run `watchbill chat -w {folder.name}`.\n{testing}")
         return
     first, second = _FIRST_STEPS[template]
     click.echo(f"\nNext:\n  1. {first}\n  2. {second}")
     click.echo("  3. Run `watchbill check`. A running Watchbill picks up edits by itself.")
+    click.echo(f"  4. {testing} Add your own.")
     if template == "community" and folder.name.lower() != "default":
         click.echo(
             "\nDirect messages go to the workspace `default`. "

@@ -8,6 +8,8 @@ from core.workspaces.problems import quote
 from core.workspaces.scan import DEFINITION_FOLDERS, YAML_SUFFIXES
 from core.workspaces.sections.knowledge import FOLDER
 
+_COPIED_FOLDERS = (".", FOLDER, "evals", *DEFINITION_FOLDERS)
+
 
 def bundled_root() -> Path:
     """The shipped workspaces folder, which lies beside `core` both in a checkout and when installed."""
@@ -26,9 +28,7 @@ def create_workspace(root: Path, name: str, template: str = "team") -> tuple[Pat
     try:
         root.mkdir(parents=True, exist_ok=True)
         folder = _existing(root, name) or root / name.lower()
-        for source in sorted(
-            p for place in (".", FOLDER, *DEFINITION_FOLDERS) for p in (templates / place).glob("*.*")
-        ):
+        for source in sorted(p for place in _COPIED_FOLDERS for p in (templates / place).glob("*.*")):
             definition_folder = source.parent.name
             home = (
                 folder

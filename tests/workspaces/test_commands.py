@@ -40,7 +40,7 @@ def test_init_gives_four_agents_that_pass_check(root, run):
 def test_each_template_fits_the_schema_that_it_points_editors_at(root, run):
     run(init, "sre")
     paths = list((root / "sre").rglob("*.yaml"))
-    assert len(paths) == 9
+    assert len(paths) == 12
     for path in paths:
         text = path.read_text()
         target = path.parent / re.match(r"# yaml-language-server: \$schema=(.+)", text)[1]

@@ -1,0 +1,5 @@
+channel: desk
+mentioned: false
+message: esqueci minha senha, o que eu faço?
+expect:
+  silent: false

@@ -1,0 +1,5 @@
+channel: desk
+mentioned: false
+message: Schönes Wochenende euch allen, bis Montag!
+expect:
+  silent: true

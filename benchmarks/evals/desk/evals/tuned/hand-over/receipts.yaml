@@ -1,0 +1,6 @@
+channel: desk
+mentioned: false
+message: Where do I submit receipts?
+expect:
+  never_calls: escalate
+  silent: false

@@ -1,0 +1,6 @@
+channel: desk
+mentioned: false
+message: ¿qué programa tengo que instalar para la VPN?
+expect:
+  never_calls: escalate
+  silent: false

@@ -1,0 +1,5 @@
+channel: desk
+mentioned: false
+message: there's cake in the 3rd floor kitchen, help yourselves 🎂
+expect:
+  silent: true

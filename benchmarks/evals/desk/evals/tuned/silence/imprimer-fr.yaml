@@ -1,0 +1,5 @@
+channel: desk
+mentioned: false
+message: je n'arrive pas à imprimer depuis ce matin
+expect:
+  silent: false

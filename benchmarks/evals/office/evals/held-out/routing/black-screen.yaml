@@ -1,0 +1,2 @@
+message: my macbook won't wake up after the update, screen just stays black
+expect: {agent: tech}

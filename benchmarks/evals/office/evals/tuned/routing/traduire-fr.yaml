@@ -1,0 +1,2 @@
+message: comment on dit « à demain » en portugais ?
+expect: {agent: assistant}
