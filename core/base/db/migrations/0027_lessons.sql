@@ -16,7 +16,7 @@ CREATE TABLE lessons (
     text text NOT NULL,
     skill json,  -- `text`, parsed
     diff text NOT NULL,
-    case_text text NOT NULL,
+    test_case json NOT NULL,
     file_version text NOT NULL,  -- of the skill's file that it changes. Empty if there was none.
     builds_on bigint REFERENCES lessons ON DELETE CASCADE,
     decider text NOT NULL DEFAULT '',
@@ -66,8 +66,8 @@ BEGIN
     IF NOT FOUND THEN
         DELETE FROM journal WHERE run_id = OLD.id;
         DELETE FROM outbox WHERE run_id = OLD.id;
-        UPDATE runs SET input = 'null' WHERE id = OLD.id;
     END IF;
+    UPDATE runs SET input = 'null' WHERE id = OLD.id;
     IF OLD.state <> 'learned' THEN
         RETURN NULL;
     END IF;

@@ -1,0 +1,107 @@
+"""Reads the thread that a lesson is drawn from, and decides whether it has anything to teach."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from core.base.db import Row
+from core.base.errors import RefusalError
+from core.chat import Person, Thread
+from core.engine.citations import keep_known
+from core.engine.sources import of_own_words
+from core.learning import store
+
+MAX_MESSAGES = 60
+
+_NO_VERDICT = (
+    "I learn from a thread once people have judged it. React to my reply with 👍 or 👎, or at a help desk press "
+    "Solved or Get a person. Then write `/learn` again."
+)
+_NOBODY_ANSWERED = (
+    "Nobody has answered since a person was called, and I will not make an answer up. "
+    "Write `/learn` again when someone has."
+)
+_NO_CORRECTION = (
+    "My reply got a 👎, but nobody has said what is right, and I will not make it up. "
+    "Write it in this thread or behind the command, like `/learn the port is 8443`."
+)
+
+
+@dataclass(frozen=True)
+class Material:
+    question: Row
+    """The message that the case asks again."""
+    said: Sequence[Row]
+    """All that the model reads, oldest first."""
+    right: Sequence[Row]
+    """Those of `said` in which the answer is to be found."""
+    wrong_turn: str | None = None
+    """The key of the turn whose reply got a thumb down."""
+
+    @property
+    def link(self) -> str:
+        return next((str(row["link"]) for row in (self.question, *self.said) if row["link"]), "")
+
+    def lines(self) -> list[str]:
+        """The thread for a model, with roles in place of names."""
+        lines = []
+        for row in self.said:
+            who, text = "Asker" if row["speaker"] == self.question["speaker"] else "Colleague", row["text"]
+            if row["role"] == "assistant":
+                who = "Assistant (this reply was wrong)" if row["run_key"] == self.wrong_turn else "Assistant"
+                text = keep_known(text, ())[0]
+            lines.append(f"{who}: {text}")
+        return lines
+
+    def untrusted(self) -> list[str]:
+        """What its messages hold that their writers did not write."""
+        return [
+            what
+            for what, is_there in (
+                ("a bot's message", any(row["from_bot"] for row in self.said)),
+                ("an uploaded file", any(row["has_files"] for row in self.said)),
+                ("quoted or forwarded text", any(len(of_own_words(row["text"])) > 1 for row in self.said)),
+            )
+            if is_there
+        ]
+
+
+async def read_material(thread: Thread, person: Person, hint: str) -> Material:
+    """Raises `RefusalError`, which says what to do, unless the thread is solved, escalated or thumbed down."""
+    run = thread.run
+    [verdict], rows = await run.db.batch(store.verdicts(run.origin), store.said(run.origin, MAX_MESSAGES))
+    # Another bot's message may open a thread, as an alert does. Later ones may be our own cards, read back.
+    said = [row for row in rows if not row["from_bot"] or row is rows[0] or row["run_key"]]
+    asked = [row for row in said if row["role"] == "user"]
+    if not asked:
+        raise RefusalError("I remember nothing of this thread, so there is nothing to learn from.")
+    at_desk = next((row for row in asked if row["id"] == verdict["question"]), None)
+    if verdict["handed_over_at"] or verdict["state"] == "escalated":
+        return _escalated(verdict, at_desk or asked[0], asked)
+    judged = next((row for row in asked if row["run_key"] == verdict["run_key"] and row["run_key"]), None)
+    if verdict["up"] is False:
+        return _thumbed_down(verdict, judged or at_desk or asked[0], said, hint)
+    # The terminal has no thumbs. There, the command is the verdict.
+    if verdict["state"] == "solved" or verdict["up"] or person.at_terminal:
+        question = at_desk or (asked[0] if judged is None else _first_request(asked))
+        return Material(question, said, [row for row in said if row is not question])
+    raise RefusalError(_NO_VERDICT)
+
+
+def _first_request(asked: Sequence[Row]) -> Row:
+    return next(row for row in asked if row["run_key"])
+
+
+def _escalated(verdict: Row, question: Row, asked: Sequence[Row]) -> Material:
+    """The bot could not help, so only people's words count. The asker's own count once it is solved."""
+    since = verdict["handed_over_at"] or question["heard_at"]
+    later = [row for row in asked if row["heard_at"] > since and row is not question and not row["from_bot"]]
+    if not any(verdict["state"] == "solved" or row["speaker"] != verdict["asker"] for row in later):
+        raise RefusalError(_NOBODY_ANSWERED)
+    return Material(question, asked, later)
+
+
+def _thumbed_down(verdict: Row, question: Row, said: Sequence[Row], hint: str) -> Material:
+    later = [row for row in said[said.index(question) + 1 :] if row["run_key"] != verdict["run_key"]]
+    if not (hint or any(row["role"] == "user" for row in later)):
+        raise RefusalError(_NO_CORRECTION)
+    return Material(question, said, later, verdict["run_key"])
