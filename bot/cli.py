@@ -10,6 +10,7 @@ from bot.commands import (
     backup,
     doctor,
     evals,
+    learned,
     manifest,
     mcp,
     merge_gate,
@@ -57,6 +58,7 @@ class _Group(click.Group):
         runs.runs,
         recall.import_,
         recall.recall,
+        learned.learned,
     ],
 )
 @click.version_option(package_name="watchbill")

@@ -14,9 +14,9 @@ MAX_PARTS = 10
 _NAMED, _NAME_CHARACTERS = 8, 60
 
 
-def in_parts(text: str) -> list[str]:
-    """Spell out invisible characters, and cut the text into pieces that fit a card, at a line's end if there is one."""
-    parts, rest = [], visible(text)
+def in_parts(diff: str, case_path: str, case: str) -> list[str]:
+    """Spell out invisible characters, and cut it all into pieces that fit a card, at a line's end if there is one."""
+    parts, rest = [], visible(f"{diff}\n\n# {case_path}\n{case.rstrip()}")
     while len(rest) > PART_CHARACTERS:
         end = rest.rfind("\n", PART_CHARACTERS // 2, PART_CHARACTERS) + 1
         parts.append(rest[: end - 1] if end else rest[:PART_CHARACTERS])

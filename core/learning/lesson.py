@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from core.content.skills.learned import file_version
 from core.workspaces import Workspace
+from core.workspaces.files import short_hash
 from core.workspaces.skills import Skill
 
 LEARN = "learn"
@@ -48,8 +49,6 @@ class Lesson(Draft):
     decider_name: str
     created_at: datetime
     decided_at: datetime | None
-    channel: str = ""
-    """The name of its channel."""
     is_public: bool = False
     is_indexed: bool = False
     """Whether an answer is a document. It stops being one when its file is in the workspace's knowledge."""
@@ -62,6 +61,15 @@ class Lesson(Draft):
     @property
     def case_name(self) -> str:
         return file_stem(self.id, self.name)
+
+    @property
+    def case_path(self) -> str:
+        return f"evals/{self.case_name}.yaml"
+
+    @property
+    def audited(self) -> str:
+        """Names it in the audit, which outlasts it, and so gets none of its words."""
+        return f"{self.kind} {self.id}, version {short_hash(self.text)}"
 
     @property
     def document_name(self) -> str:

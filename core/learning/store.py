@@ -11,11 +11,12 @@ from core.chat import Person
 from core.content.skills.store import VISIBLE_LESSON
 from core.learning.lesson import LEARN, Draft, Lesson, State
 from core.memory.consent_store import REMEMBERED
+from core.memory.recall.search_store import public_channel
 from core.runs import Origin, Run
 from core.runs import store as runs
 
 _HERE = "workspace = %(workspace)s AND conversation = %(conversation)s"
-_LESSONS = """SELECT l.*, (SELECT coalesce(name, key) FROM channels WHERE key = l.audience) AS channel,
+_LESSONS = """SELECT l.*,
         NOT EXISTS (SELECT FROM channels WHERE key = ANY(l.audiences) AND visibility <> 'public') AS is_public,
         EXISTS (SELECT FROM documents AS d WHERE d.workspace = l.workspace
                 AND source = l.audience || ' learned/' || substring(l.path FROM '[^/]*$')) AS is_indexed
@@ -32,6 +33,12 @@ async def visible(db: Database, workspace: str, audience: str, *, waiting: bool 
         waiting=waiting,
     )
     return load(list[Lesson], await db.rows(query))
+
+
+async def public_audience(db: Database, workspace: str) -> str:
+    """The channel from which the command line looks, unless it is given one."""
+    channel = await db.row(public_channel(workspace))
+    return channel["key"] if channel else ""
 
 
 async def find(db: Database, lesson_id: int, origin: Origin) -> Lesson | None:

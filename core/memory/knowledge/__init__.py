@@ -5,11 +5,13 @@ from core.engine.registry import Registry
 from core.memory.knowledge import command
 from core.memory.knowledge.folder import KnowledgeFolders
 from core.memory.knowledge.git import GitSource
+from core.memory.knowledge.pages import page_of
+from core.memory.knowledge.store import KnowledgeDocument, put
 from core.memory.knowledge.site import site_source
 from core.memory.knowledge.sync import SYNC, SyncKind
 from core.workspaces.secrets.variables import SecretVariables
 
-__all__ = ["KnowledgeFolders", "register"]
+__all__ = ["KnowledgeDocument", "KnowledgeFolders", "page_of", "put", "register"]
 
 
 def register(registry: Registry, chat: Chat, secret_variables: SecretVariables) -> None:

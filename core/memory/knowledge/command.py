@@ -181,6 +181,8 @@ async def _remove(invocation: Invocation, name: str) -> str:
         raise RefusalError("I have no document of that name. `/ingest list` shows them.")
     if found["audience"] == WHOLE_WORKSPACE:
         raise RefusalError("That comes from the workspace's folder or one of its sources. Delete it there.")
+    if not found["requester"]:
+        raise RefusalError("That was learned from a thread. `/learned` lists it, and can undo it.")
     if found["requester"] != invocation.person.key:
         await invocation.require_admin("remove someone else's document")
     run.stage(store.remove(store.KnowledgeDocument(run.origin.workspace, found["audience"], found["name"])))

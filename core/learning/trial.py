@@ -1,0 +1,92 @@
+"""Lessons in evals, and the trial of a draft: the same cases, without it and with it."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from core.base.errors import RefusalError, WatchbillError
+from core.chat import Thread
+from core.engine.usage import Meter
+from core.evals import lessons as in_evals
+from core.evals.case import Case
+from core.evals.evaluator import Evaluator
+from core.evals.loading import Suite, load_suite
+from core.evals.report import Report
+from core.learning import store
+from core.learning.lesson import Lesson, status_of
+from core.workspaces import Workspace
+
+MAX_CASES = 300
+
+
+@dataclass(frozen=True)
+class Scores:
+    total: int
+    before: int
+    after: int
+    own_before: str
+    own_after: str
+    worse: tuple[str, ...]
+    worse_in_files: tuple[str, ...]
+    """Those of `worse` that are the workspace's files, and so have no channel."""
+    errors: int
+    has_faults: bool
+    """Whether some of the workspace's files are no valid cases."""
+
+
+def applied(lessons: Sequence[Lesson], workspace: Workspace) -> list[in_evals.Lesson]:
+    """Those of a channel's lessons that are in use, as an eval takes them."""
+    return [_for_eval(one) for one in lessons if status_of(one, lessons, workspace) == "in use"]
+
+
+def _for_eval(lesson: Lesson) -> in_evals.Lesson:
+    if skill := lesson.skill:
+        return in_evals.Lesson(
+            "skill", lesson.name, skill["instructions"], skill["description"], tuple(skill["triggers"])
+        )
+    return in_evals.Lesson("document", lesson.document_name, lesson.text, link=lesson.link)
+
+
+def cases_of(lessons: Sequence[Lesson], suite: Suite) -> dict[str, Case]:
+    """The lessons' cases, without those that have been exported: known by their name, or by what they say."""
+    names, in_files = {PurePosixPath(name).name for name in suite.cases}, [f.value for f in suite.cases.values()]
+    cases = {lesson.case_name: Case.model_validate(lesson.test_case) for lesson in lessons}
+    return {name: case for name, case in cases.items() if name not in names and case not in in_files}
+
+
+async def try_out(thread: Thread, meter: Meter, evaluator: Evaluator, draft: Lesson) -> Scores:
+    """Run the cases that this channel can see. What they cost is staged on the run."""
+    run, workspace = thread.run, thread.workspace
+    learned = await store.visible(run.db, workspace.name, run.origin.audience)
+    suite = await asyncio.to_thread(load_suite, workspace)
+    cases = cases_of(learned, suite) | {draft.case_name: Case.model_validate(draft.test_case)}
+    if len(cases) + len(suite.cases) > MAX_CASES:
+        raise RefusalError(
+            f"This workspace has over {MAX_CASES} cases, which is more than I run from chat. "
+            "Move some to a folder whose name begins with _."
+        )
+    now = applied(learned, workspace)
+    await meter.check_budgets(thread)
+    await run.checkpoint()
+    before, after = await evaluator.run(workspace.name, [now, [*now, _for_eval(draft)]], cases)
+    meter.charge(run, after.model, before.tokens + after.tokens, before.cost + after.cost)
+    if after.count("error") == len(after.cases):
+        raise WatchbillError("No case could be run, so the draft is untested. Is the model up? Try again later.")
+    return _scores(before, after, draft.case_name, suite)
+
+
+def _scores(before: Report, after: Report, own: str, suite: Suite) -> Scores:
+    was, now = ({case.name: case.status for case in report.cases} for report in (before, after))
+    worse = tuple(name for name in now if (was.get(name), now[name]) == ("passed", "failed"))
+    return Scores(
+        len(now),
+        before.count("passed"),
+        after.count("passed"),
+        was[own],
+        now[own],
+        worse,
+        tuple(name for name in worse if name in suite.cases),
+        sum("error" in (was.get(name), now[name]) for name in now),
+        bool(suite.problems),
+    )
