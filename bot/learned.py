@@ -94,7 +94,7 @@ class LessonView:
         )
 
     async def _audited(self, operation: str, details: str, *statements: Sql) -> None:
-        entry = Audit(Redactor()).entry(operation, details, user="command-line", workspace=self.workspace.name)
+        entry = Audit(Redactor()).entry(operation, details, user="operator", workspace=self.workspace.name)
         await self.db.batch(*statements, entry)
 
     async def _name_other_channels(self) -> None:

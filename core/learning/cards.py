@@ -39,7 +39,8 @@ class Offer:
     parts: Sequence[str]
     """The diff and the case. If they take several parts, each has a card of its own above the one with the buttons."""
     scores: Scores
-    untrusted: Sequence[str]
+    warnings: Sequence[str]
+    """Those about the draft itself. The scores add theirs."""
     nameable: Collection[str]
     """The cases whose names this channel may know."""
 
@@ -79,11 +80,11 @@ class Offer:
         return ", ".join([*named, *([counted(rest, "other case" if named else "case")] if rest else [])])
 
     def _warnings(self) -> list[str]:
-        scores, held = self.scores, clip(", ".join(self.untrusted), 300)
+        scores = self.scores
         return [
             f"⚠ {warning}"
             for warning, applies in (
-                (f"This thread held untrusted text ({held}), which may have shaped the draft.", held),
+                *((warning, True) for warning in self.warnings),
                 (f"{counted(len(scores.worse), 'case')} got worse with the draft.", scores.worse),
                 ("Its case passes without the draft too, so it shows no gain.", scores.own_before == "passed"),
                 ("Its case does not pass with the draft.", scores.own_after != "passed"),

@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Mapping, Sequence
 
 from core.evals.case import Case
-from core.evals.from_thread import as_yaml
+from core.evals.case_text import as_yaml
 from core.learning.lesson import Lesson, status_of
 from core.workspaces import Workspace
 

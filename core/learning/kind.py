@@ -74,7 +74,7 @@ class LearnKind:
             draft = await _draft(thread)
             doing = "Running the cases without the draft, and with it."
             await thread.outbox.send(_PROGRESS, cards.working(run.id, doing))
-            run.record(_SCORES, await try_out(thread, self.meter, self.evaluator, draft))
+            run.record(_SCORES, await try_out(thread, self.evaluator, draft))
             await run.checkpoint()
 
 

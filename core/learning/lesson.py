@@ -64,7 +64,7 @@ class Lesson(Draft):
 
     @property
     def case_path(self) -> str:
-        return f"evals/{self.case_name}.yaml"
+        return case_path(self.id, self.name)
 
     @property
     def audited(self) -> str:
@@ -83,6 +83,10 @@ def slug(name: str) -> str:
 
 def file_stem(lesson_id: int, name: str) -> str:
     return f"learned-{lesson_id}-{slug(name) or 'lesson'}"
+
+
+def case_path(lesson_id: int, name: str) -> str:
+    return f"evals/{file_stem(lesson_id, name)}.yaml"
 
 
 def status_of(lesson: Lesson, visible: Sequence[Lesson], workspace: Workspace) -> Status:

@@ -1,16 +1,18 @@
 """Reads the thread that a lesson is drawn from, and decides whether it has anything to teach."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from core.base.db import Row
 from core.base.errors import RefusalError
-from core.chat import Person, Thread
+from core.chat import Person, Thread, top_of
 from core.engine.citations import keep_known
 from core.engine.sources import of_own_words
 from core.learning import store
 
 MAX_MESSAGES = 60
+_RECENT, _GREETING = 3, 3
 
 _NO_VERDICT = (
     "I learn from a thread once people have judged it. React to my reply with 👍 or 👎, or at a help desk press "
@@ -36,6 +38,13 @@ class Material:
     """Those of `said` in which the answer is to be found."""
     wrong_turn: str | None = None
     """The key of the turn whose reply got a thumb down."""
+    is_excerpt: bool = False
+    """Whether what came before the question is left out, as being about something else."""
+
+    @property
+    def people(self) -> list[Person]:
+        wrote = (row for row in self.said if row["role"] == "user" and not row["from_bot"])
+        return [Person(row["speaker"], row["speaker_name"]) for row in wrote]
 
     @property
     def link(self) -> str:
@@ -71,24 +80,36 @@ async def read_material(thread: Thread, person: Person, hint: str) -> Material:
     [verdict], rows = await run.db.batch(store.verdicts(run.origin), store.said(run.origin, MAX_MESSAGES))
     # Another bot's message may open a thread, as an alert does. Later ones may be our own cards, read back.
     said = [row for row in rows if not row["from_bot"] or row is rows[0] or row["run_key"]]
-    asked = [row for row in said if row["role"] == "user"]
-    if not asked:
-        raise RefusalError("I remember nothing of this thread, so there is nothing to learn from.")
-    at_desk = next((row for row in asked if row["id"] == verdict["question"]), None)
+    if not (requests := [row for row in said if row["role"] == "user" and row["turn"]]):
+        raise RefusalError("I remember no request to me in this thread, so there is nothing to learn from.")
+    # A terminal, and a direct message without threads, go on from one matter to the next.
+    is_endless = person.at_terminal or run.origin.conversation == top_of(run.origin.audience)
+    material = _judged(verdict, said, requests, hint, at_terminal=person.at_terminal, is_endless=is_endless)
+    if is_endless:
+        return replace(material, said=material.said[material.said.index(material.question) :], is_excerpt=True)
+    return material
+
+
+def _judged(
+    verdict: Row, said: Sequence[Row], requests: Sequence[Row], hint: str, *, at_terminal: bool, is_endless: bool
+) -> Material:
+    at_desk = next((row for row in requests if row["id"] == verdict["question"]), None)
+    thumbed = next((row for row in requests if row["run_key"] == verdict["run_key"]), None)
     if verdict["handed_over_at"] or verdict["state"] == "escalated":
-        return _escalated(verdict, at_desk or asked[0], asked)
-    judged = next((row for row in asked if row["run_key"] == verdict["run_key"] and row["run_key"]), None)
+        return _escalated(verdict, at_desk or requests[0], [row for row in said if row["role"] == "user"])
     if verdict["up"] is False:
-        return _thumbed_down(verdict, judged or at_desk or asked[0], said, hint)
+        return _thumbed_down(verdict, thumbed or at_desk or requests[0], said, hint)
     # The terminal has no thumbs. There, the command is the verdict.
-    if verdict["state"] == "solved" or verdict["up"] or person.at_terminal:
-        question = at_desk or (asked[0] if judged is None else _first_request(asked))
-        return Material(question, said, [row for row in said if row is not question])
-    raise RefusalError(_NO_VERDICT)
+    if not (verdict["state"] == "solved" or verdict["up"] or at_terminal):
+        raise RefusalError(_NO_VERDICT)
+    so_far = requests[: requests.index(thumbed) + 1] if thumbed else requests
+    question = at_desk or _question_among(so_far[::-1][:_RECENT] if is_endless else so_far)
+    return Material(question, said, said[said.index(question) + 1 :])
 
 
-def _first_request(asked: Sequence[Row]) -> Row:
-    return next(row for row in asked if row["run_key"])
+def _question_among(requests: Sequence[Row]) -> Row:
+    """The first request that asks something, or else the first that is more than a greeting."""
+    return min(requests, key=lambda row: (not re.search("[?？؟]", row["text"]), len(row["text"].split()) < _GREETING))
 
 
 def _escalated(verdict: Row, question: Row, asked: Sequence[Row]) -> Material:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from datetime import timedelta
 
-from core.base.db import Database, Sql, as_json, sql
+from core.base.db import Database, Row, Sql, as_json, sql
 from core.base.erasure import Erasure
 from core.base.records import load
 from core.chat import Person
@@ -90,13 +90,34 @@ def said(origin: Origin, most: int) -> Sql:
     """Select the thread's latest messages from which something may be drawn, oldest first."""
     return sql(
         f"""SELECT * FROM (
-            SELECT id, role, speaker, from_bot, text, md5(text) AS digest, link, run_key, sent_at,
+            SELECT id, role, speaker, speaker_name, from_bot, text, md5(text) AS digest, link, run_key, sent_at,
+                position, (SELECT coalesce((result ->> 'joined')::bigint, id) FROM runs
+                           WHERE key = m.run_key AND kind = 'turn') AS turn,
                 coalesce(heard_at, sent_at) AS heard_at, attachments IS NOT NULL AS has_files
             FROM messages AS m WHERE {_HERE} AND audience = %(audience)s AND {REMEMBERED}
             ORDER BY sent_at DESC, id DESC LIMIT %(most)s) AS latest
         ORDER BY sent_at, id""",
         **vars(origin),
         most=most,
+    )
+
+
+def behind_case(origin: Origin, question: Row, *, with_earlier: bool) -> Sql:
+    """Select the messages that a case may quote: those before its question, and its turn's results.
+
+    What memory returned is in no case, and changes whenever anything at all is forgotten.
+    """
+    return sql(
+        f"""SELECT id, md5(text) AS digest FROM messages AS m WHERE {_HERE} AND (
+            role <> 'tool' AND %(with_earlier)s AND position < %(position)s
+            OR role = 'tool' AND run_key = (SELECT key FROM runs WHERE id = %(turn)s) AND NOT EXISTS (
+                SELECT FROM messages, json_array_elements(data -> 'calls') AS call
+                WHERE {_HERE} AND run_key = m.run_key AND role = 'assistant'
+                  AND call ->> 'id' = m.data ->> 'call_id' AND call ->> 'name' IN ('search_memory', 'complete_goal')))""",
+        **vars(origin),
+        with_earlier=with_earlier,
+        position=question["position"],
+        turn=question["turn"],
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from core.base.errors import RefusalError, WatchbillError
 from core.chat import Thread
-from core.engine.usage import Meter
+from core.engine.usage.meter import charge, check_budgets
 from core.evals import lessons as in_evals
 from core.evals.case import Case
 from core.evals.evaluator import Evaluator
@@ -55,7 +55,7 @@ def cases_of(lessons: Sequence[Lesson], suite: Suite) -> dict[str, Case]:
     return {name: case for name, case in cases.items() if name not in names and case not in in_files}
 
 
-async def try_out(thread: Thread, meter: Meter, evaluator: Evaluator, draft: Lesson) -> Scores:
+async def try_out(thread: Thread, evaluator: Evaluator, draft: Lesson) -> Scores:
     """Run the cases that this channel can see. What they cost is staged on the run."""
     run, workspace = thread.run, thread.workspace
     learned = await store.visible(run.db, workspace.name, run.origin.audience)
@@ -67,10 +67,10 @@ async def try_out(thread: Thread, meter: Meter, evaluator: Evaluator, draft: Les
             "Move some to a folder whose name begins with _."
         )
     now = applied(learned, workspace)
-    await meter.check_budgets(thread)
+    await check_budgets(thread)
     await run.checkpoint()
     before, after = await evaluator.run(workspace.name, [now, [*now, _for_eval(draft)]], cases)
-    meter.charge(run, after.model, before.tokens + after.tokens, before.cost + after.cost)
+    charge(run, after.model, before.tokens + after.tokens, before.cost + after.cost)
     if after.count("error") == len(after.cases):
         raise WatchbillError("No case could be run, so the draft is untested. Is the model up? Try again later.")
     return _scores(before, after, draft.case_name, suite)

@@ -47,6 +47,22 @@ LIMITS = {
         ("Catching up after an outage", "Messages and edits of the last {adapters.catch_up.MAX_AGE}"),
         ("A message at the terminal", "{adapters.terminal.pipe.MAX_CHARACTERS} characters"),
     ],
+    "Learning": [
+        (
+            "Drafts",
+            "One at a time in a thread, and {learning.commands.MAX_AN_HOUR} an hour in a workspace. Each waits for {learning.kind.KEPT_OPEN}",
+        ),
+        (
+            "What a draft is drawn from",
+            "The latest {learning.reading.MAX_MESSAGES} messages or {learning.preparing.MAX_THREAD_CHARACTERS} characters, and a hint of {learning.commands.MAX_HINT}",
+        ),
+        (
+            "A draft",
+            "{learning.drafting.MAX_CHARACTERS} characters. It replaces up to {learning.drafting.MAX_REPLACED}, in a skill of up to {learning.drafting.MAX_SKILL_CHARACTERS}",
+        ),
+        ("Lessons", "{learning.commands.MAX_LESSONS} in a workspace. `/learned` lists the latest {learning.listing.LISTED}"),
+        ("Cases that `/learn` runs", "{learning.trial.MAX_CASES}. With more, it declines"),
+    ],
     "Slack": [
         (
             "Streams",

@@ -7,6 +7,7 @@ from core.base.errors import RefusalError
 from core.chat import RunScope
 from core.engine.usage import store
 from core.models import Completion, ModelClient, ModelOptions, OnText, Prompt
+from core.runs import Run
 from core.runs import store as runs
 from core.workspaces import Workspace
 from core.workspaces.config import ModelRole
@@ -50,7 +51,7 @@ class Meter:
             )
         if reason := self.voids_budget(workspace, model):
             raise RefusalError(reason)
-        await _check_budgets(scope)
+        await check_budgets(scope)
         if run.parent_id and (spent := await run.db.row(runs.spent_budget(run.parent_id))):
             raise RefusalError(f"The work that this is part of has used its {spent['allowed']:,} tokens.")
         fallback = workspace.config.models.fallback or self.fallback
@@ -64,8 +65,7 @@ class Meter:
             completion.usage.input_tokens + completion.usage.output_tokens,
             completion.usage.cost_usd,
         )
-        run.spend(tokens, cost)
-        run.stage(store.spend(run, completion.model, tokens, cost))
+        charge(run, completion.model, tokens, cost)
         return completion
 
     async def _timed(
@@ -104,7 +104,14 @@ class Meter:
         return completion
 
 
-async def _check_budgets(scope: RunScope) -> None:
+def charge(run: Run, model: str, tokens: int, cost_usd: float) -> None:
+    """Stage what a model has used, on the run and against the day's budgets."""
+    run.spend(tokens, cost_usd)
+    run.stage(store.spend(run, model, tokens, cost_usd))
+
+
+async def check_budgets(scope: RunScope) -> None:
+    """Raise `RefusalError` if the workspace or the requester has used up today's budget."""
     budgets = scope.workspace.config.budgets
     limits = [
         (whose, column, unit, limit)
