@@ -57,7 +57,9 @@ class LessonView:
             }
             for lesson in self.lessons
         ]
-        lines = [visible("{id:>8}  {kind:<6}  {status:<8}  {name}  {link}".format(**row)).rstrip() for row in rows]
+        lines = [
+            visible("{id:>8}  {kind:<6}  {status:<8}  {name}  {link}".format(**row)).rstrip() for row in rows
+        ]
         click.echo(json.dumps(rows, indent=2) if as_json else "\n".join(lines) or "No lessons.")
         await self._name_other_channels()
 
@@ -99,7 +101,9 @@ class LessonView:
 
     async def _name_other_channels(self) -> None:
         if rows := await self.db.rows(store.channels_out_of_sight(self.workspace.name, self.audience)):
-            notice(f"Other channels have lessons of their own. Give --channel: {', '.join(r['audience'] for r in rows)}")
+            notice(
+                f"Other channels have lessons of their own. Give --channel: {', '.join(r['audience'] for r in rows)}"
+            )
 
 
 def _write(folder: Path, files: Mapping[str, str]) -> None:
@@ -111,4 +115,6 @@ def _write(folder: Path, files: Mapping[str, str]) -> None:
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(text.encode())
     except OSError as error:
-        raise WatchbillError(f"Cannot write {error.filename}: {error.strerror}. Choose another folder.") from error
+        raise WatchbillError(
+            f"Cannot write {error.filename}: {error.strerror}. Choose another folder."
+        ) from error

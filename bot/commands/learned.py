@@ -11,7 +11,9 @@ _lesson = click.argument("lesson_id", metavar="ID", type=click.IntRange(0, 2**62
 def _seen_from(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         click.option(
-            "--channel", metavar="KEY", help="As that channel sees it, such as slack:C0123. Else as a public one."
+            "--channel",
+            metavar="KEY",
+            help="As that channel sees it, such as slack:C0123. Else as a public one.",
         ),
         click.option("--workspace", type=str.lower, default="default", metavar="NAME", show_default=True),
     ):

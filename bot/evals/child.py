@@ -8,7 +8,7 @@ import sys
 from functools import partial
 
 from bot.evals.session import Options, Version, open_live, open_session
-from bot.evals.start import chosen_cases, run_until_stopped, sound_workspace
+from bot.evals.start import run_until_stopped, sound_suite, sound_workspace
 from bot.settings import Settings, load_settings
 from core.base.concurrency import Background
 from core.base.errors import WatchbillError
@@ -27,7 +27,7 @@ async def _end_with(parent: int) -> None:
 
 async def _run(settings: Settings, trial: Trial, redactor: Redactor) -> list[Report]:
     workspace = sound_workspace(settings, trial.workspace)
-    suite = chosen_cases(workspace)
+    suite = sound_suite(workspace)
     if any(case.attached for case in trial.extra_cases.values()):
         raise WatchbillError("A case that is not a file cannot attach files.")
     async with Background() as background, open_live(settings, redactor) as live:

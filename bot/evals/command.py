@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bot.evals.session import Options, Version, open_live, open_session
-from bot.evals.start import chosen_cases, sound_workspace
+from bot.evals.start import chosen_cases, sound_suite, sound_workspace
 from bot.settings import Settings
 from core.base.errors import WatchbillError
 from core.base.text import counted
@@ -17,6 +17,7 @@ from core.evals.checkout import check_out
 from core.evals.loading import FOLDER
 from core.evals.render import printable
 from core.evals.report import Attempt, Report
+from core.learning.trial import learned_for_everyone
 from core.workspaces import Workspace
 from core.workspaces.secrets import Redactor
 
@@ -53,20 +54,24 @@ async def evaluate(
 ) -> tuple[Report, Report | None]:
     """Return the report on the workspace as it is, and that on the commit to compare with."""
     workspace = sound_workspace(settings, name)
-    suite = chosen_cases(workspace, cases)
-    if not suite.cases:
-        raise WatchbillError(
-            f"{workspace.name} has no cases. Write one as {workspace.path / FOLDER / 'NAME.yaml'}, "
-            "or type `/eval save` in a thread."
-        )
+    in_files = sound_suite(workspace)
     with TemporaryDirectory(prefix="watchbill-eval-") as folder:
         older = [_as_of(settings, workspace, against, Path(folder))] if against is not None else []
         async with open_live(settings, redactor) as live:
-            lessons = await live.lessons(workspace)
+            learned = await learned_for_everyone(live.db, workspace, in_files)
+            suite = chosen_cases(workspace, in_files.with_cases(learned.cases), cases)
+            if not suite.cases:
+                raise WatchbillError(
+                    f"{workspace.name} has no cases. Write one as {workspace.path / FOLDER / 'NAME.yaml'}, "
+                    "or type `/eval save` in a thread."
+                )
             listings, notes = await live.list_tools(workspace, server_tools.read_saved(workspace))
             live.check_tools(workspace, suite, listings)
-            versions = [Version(workspace, lessons, listings, notes)]
-            versions += [Version(old, lessons, *await live.list_tools(old, listings)) for old in older]
+            versions = [Version(workspace, learned.lessons, listings, notes)]
+            for old in older:
+                # A lesson is bound to one version of its skill.
+                then = await learned_for_everyone(live.db, old, in_files)
+                versions.append(Version(old, then.lessons, *await live.list_tools(old, listings)))
             progress = _Progress(len(suite.cases) * options.repeat * len(versions))
             options = replace(options, tell=_tell, on_attempt=progress.note)
             async with open_session(live, [workspace, *older], suite, options) as session:

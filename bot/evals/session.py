@@ -68,10 +68,6 @@ class Live:
         wire(parts)
         return parts
 
-    async def lessons(self, workspace: Workspace) -> list[Lesson]:
-        sources = self._parts(workspace).lesson_sources
-        return [lesson for source in sources for lesson in await source(self.db, workspace)]
-
     async def list_tools(
         self, workspace: Workspace, known: server_tools.Listings
     ) -> tuple[server_tools.Listings, list[str]]:

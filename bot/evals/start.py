@@ -35,11 +35,15 @@ def sound_workspace(settings: Settings, name: str) -> Workspace:
     raise WatchbillError(f"There is no workspace {name}. Choose from: {names}.")
 
 
-def chosen_cases(workspace: Workspace, names: Sequence[str] = ()) -> Suite:
-    """A name may be a glob, a folder, or the path that a shell completes."""
+def sound_suite(workspace: Workspace) -> Suite:
     suite = load_suite(workspace)
     if suite.problems:
         raise BrokenFile(*suite.problems)
+    return suite
+
+
+def chosen_cases(workspace: Workspace, suite: Suite, names: Sequence[str]) -> Suite:
+    """A name may be a glob, a folder, or the path that a shell completes."""
     chosen = set[str]()
     for name in names:
         glob = f"/{name}".rpartition(f"/{FOLDER}/")[2].strip("/").removesuffix(".yaml").removesuffix(".yml")

@@ -17,7 +17,7 @@ from bot.wiring import (
     workflows,
 )
 from bot.wiring.parts import Parts
-from core import delegation, helpdesk
+from core import delegation, helpdesk, learning
 from core.base.db import Database
 from core.chat import COMMAND, Chat
 from core.chat.commands import CommandKind, CommandTable
@@ -56,6 +56,7 @@ def wire(parts: Parts) -> None:
         feature.wire(parts)
     plans.wire(parts, engine)
     helpdesk.register(registry, parts.chat, parts.meter, parts.shared.recall)
+    learning.register(registry, parts.chat, parts.meter, parts.audit, parts.evaluator)
     triggers.wire(parts, engine)
     plugins.wire(parts)
 

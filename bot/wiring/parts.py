@@ -15,7 +15,6 @@ from core.engine.agents import Engine
 from core.engine.registry import Registry
 from core.engine.usage import Meter
 from core.evals.evaluator import Evaluator
-from core.evals.lessons import LessonSource
 from core.mcp import McpService
 from core.memory.recall import Recall
 from core.runs import Scheduler
@@ -49,8 +48,6 @@ class Parts:
     """Given the names of the workspaces whose files have changed."""
     examiners: list[Callable[[], Awaitable[Sequence[Finding]]]] = field(default_factory=list)
     """For `watchbill doctor`."""
-    lesson_sources: list[LessonSource] = field(default_factory=list)
-    """For `watchbill eval`."""
 
     def host(self, inbox: Inbox | None = None) -> AdapterHost:
         return AdapterHost(self.db, self.chat, self.registry.commands, inbox)

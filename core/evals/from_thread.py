@@ -34,10 +34,15 @@ _FREE_TEXT_WORDS = 3
 
 
 async def read_thread(
-    meter: Meter, thread: Thread, run_id: int | None = None, more_texts: Sequence[str] = ()
+    meter: Meter,
+    thread: Thread,
+    run_id: int | None = None,
+    more_texts: Sequence[str] = (),
+    more_people: Sequence[Person] = (),
 ) -> tuple[Exchange, Scrubber]:
     """Read a turn, or else the thread's last, and find the people in it and in `more_texts`. It calls the fast model.
 
+    `more_people` are those who wrote `more_texts`.
     Raises `RefusalError` if there is no such turn that the channel may see, and `WatchbillError` if the model fails.
     """
     run = thread.run
@@ -52,7 +57,7 @@ async def read_thread(
         MemoryWriter(meter, thread),
         thread.redactor,
         [*exchange.texts(), *more_texts],
-        exchange.people,
+        [*exchange.people, *more_people],
         [Person(row["key"], row["name"]) for row in colleagues],
         {name.lower() for name in ours},
     )

@@ -1,10 +1,10 @@
 """What an eval adds to a workspace's files: what has been learned in chat, or a draft of that."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from core.base.db import Database
+from core.evals.case import Case
 from core.workspaces import Workspace
 from core.workspaces.skills import Skill
 
@@ -15,7 +15,7 @@ class Lesson:
 
     kind: Literal["skill", "document"]
     name: str
-    """The skill's name, or the document's title."""
+    """The skill's name, or the document's."""
     text: str
     """The skill's instructions, or the document in Markdown."""
     description: str = ""
@@ -26,8 +26,12 @@ class Lesson:
     """Of a document."""
 
 
-LessonSource = Callable[[Database, Workspace], Awaitable[Sequence[Lesson]]]
-"""Given the live database, reads what a workspace has learned for everyone. `watchbill eval` applies that."""
+@dataclass(frozen=True)
+class Learned:
+    """What a workspace has learned for everyone, and has not got as files. `watchbill eval` applies it."""
+
+    lessons: Sequence[Lesson]
+    cases: Mapping[str, Case]
 
 
 def taught(workspace: Workspace, lessons: Sequence[Lesson]) -> Workspace:
@@ -38,9 +42,9 @@ def taught(workspace: Workspace, lessons: Sequence[Lesson]) -> Workspace:
             description=one.description,
             triggers=one.triggers,
             instructions=one.text,
-            folder=None,
+            folder=workspace.skills[one.name].folder if one.name in workspace.skills else None,
         )
         for one in lessons
         if one.kind == "skill"
     }
-    return replace(workspace, skills={**workspace.skills, **skills})
+    return replace(workspace, skills=dict(sorted({**workspace.skills, **skills}.items())))

@@ -1,5 +1,6 @@
 """Reads a workspace's cases. They are no part of a running bot's settings, so it never loads or watches them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -22,6 +23,11 @@ class Suite:
 
     cases: dict[str, ConfigFile[Case]] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+
+    def with_cases(self, cases: Mapping[str, Case]) -> "Suite":
+        """Add cases that are no files, and so attach none."""
+        added = {name: ConfigFile(Path(name), case, {}) for name, case in cases.items()}
+        return Suite(self.cases | added, self.problems)
 
     def attached(self) -> dict[str, dict[str, Path]]:
         """For each case, where its files are."""

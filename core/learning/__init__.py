@@ -21,6 +21,8 @@ def register(registry: Registry, chat: Chat, meter: Meter, audit: Audit, evaluat
     for command in (
         Command("learn", "Draft a skill or a help answer from this thread", commands.learn, "[HINT]"),
         Command("learn-decide", "Learn a draft, or discard it", commands.Decide(audit), hidden=True),
-        Command("learned", "List, show, undo or export what was learned", listing.Learned(audit), listing.USAGE),
+        Command(
+            "learned", "List, show, undo or export what was learned", listing.Learned(audit), listing.USAGE
+        ),
     ):
         registry.add_command(command)

@@ -53,13 +53,18 @@ class Offer:
         decide = f"learn-decide {self.lesson.id}"
         learn = Button("Learn", f"{decide} yes", "plain" if self._warnings() else "primary")
         buttons = (learn, Button("Discard", f"{decide} no"))
-        where = "" if len(self.parts) == 1 else f"The diff and the case are in the {len(self.parts)} parts above. "
+        where = (
+            ""
+            if len(self.parts) == 1
+            else f"The diff and the case are in the {len(self.parts)} parts above. "
+        )
         return self._card("Learn this?", [*self._warnings(), f"{where}An admin decides."], buttons)
 
     def learned(self) -> Card:
         lesson = self.lesson
         return self._card(
-            "Learned.", [f"Approved by {lesson.decider_name or 'an admin'}. To take it back: /learned undo {lesson.id}"]
+            "Learned.",
+            [f"Approved by {lesson.decider_name or 'an admin'}. To take it back: /learned undo {lesson.id}"],
         )
 
     def _card(self, heading: str, lines: Sequence[str], buttons: tuple[Button, ...] = ()) -> Card:
@@ -86,10 +91,12 @@ class Offer:
             for warning, applies in (
                 *((warning, True) for warning in self.warnings),
                 (f"{counted(len(scores.worse), 'case')} got worse with the draft.", scores.worse),
-                ("Its case passes without the draft too, so it shows no gain.", scores.own_before == "passed"),
+                (
+                    "Its case passes without the draft too, so it shows no gain.",
+                    scores.own_before == "passed",
+                ),
                 ("Its case does not pass with the draft.", scores.own_after != "passed"),
                 (f"{counted(scores.errors, 'case')} could not be run.", scores.errors),
-                ("Cases with faults were left out. Run watchbill check.", scores.has_faults),
             )
             if applies
         ]

@@ -9,6 +9,7 @@ from core.learning import store
 from core.learning.kind import LearnInput, what_changed
 from core.learning.lesson import LEARN, Lesson
 from core.learning.reading import read_material
+from core.learning.trial import runnable_suite
 from core.memory import knowledge
 from core.memory.consent import require_consent
 from core.runs import Budget, NewRun
@@ -39,9 +40,12 @@ async def learn(invocation: Invocation) -> None:
             f"This workspace has {MAX_LESSONS} lessons. An admin can `/learned export` them, and then undo some."
         )
     await read_material(thread, invocation.person, hint)
+    await runnable_suite(thread.workspace)
     key = f"{LEARN}:{origin.workspace}:{origin.conversation}:{counts['ever']}"
     wanted = LearnInput(hint, invocation.call.id if hint else None)
-    run.stage(runs.start(NewRun(key, LEARN, origin, wanted, budget=Budget.of(thread.workspace.config.limits))))
+    run.stage(
+        runs.start(NewRun(key, LEARN, origin, wanted, budget=Budget.of(thread.workspace.config.limits)))
+    )
 
 
 @dataclass(frozen=True)
@@ -79,4 +83,6 @@ def _index(invocation: Invocation, lesson: Lesson) -> None:
     document = knowledge.KnowledgeDocument(
         lesson.workspace, lesson.audience, lesson.document_name, lesson.conversation
     )
-    thread.run.stage(*knowledge.put(document, knowledge.page_of(lesson.text, lesson.link or None, thread.redactor)))
+    thread.run.stage(
+        *knowledge.put(document, knowledge.page_of(lesson.text, lesson.link or None, thread.redactor))
+    )

@@ -35,9 +35,14 @@ async def what_changed(thread: Thread, lesson: Lesson) -> str | None:
         return None
     run, files = thread.run, thread.workspace.skills
     base = in_force(files, await run.db.rows(learned_skills(run.origin))).get(lesson.name)
-    if (file_version(files, lesson.name), base["id"] if base else None) == (lesson.file_version, lesson.builds_on):
+    if (file_version(files, lesson.name), base["id"] if base else None) == (
+        lesson.file_version,
+        lesson.builds_on,
+    ):
         return None
-    return f"The skill {inline_code(lesson.name)} has changed since this draft was made. Write `/learn` again."
+    return (
+        f"The skill {inline_code(lesson.name)} has changed since this draft was made. Write `/learn` again."
+    )
 
 
 @dataclass(frozen=True)

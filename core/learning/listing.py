@@ -35,12 +35,16 @@ class Learned:
         action, number = (found[1] or ("show" if found[2] else "list"), found[2]) if found else ("", None)
         if not action or (action in ("show", "undo") and not number):
             raise RefusalError(f"Write `/learned {USAGE}`. `/learned` lists the numbers.")
-        lessons = await store.visible(run.db, run.origin.workspace, run.origin.audience, waiting=action == "list")
+        lessons = await store.visible(
+            run.db, run.origin.workspace, run.origin.audience, waiting=action == "list"
+        )
         if action == "list":
             return _list(invocation, lessons)
         chosen = [lesson for lesson in lessons if not number or lesson.id == int(number)]
         if not chosen:
-            raise RefusalError("I have learned nothing like that, of what this channel can see. Try `/learned`.")
+            raise RefusalError(
+                "I have learned nothing like that, of what this channel can see. Try `/learned`."
+            )
         if action == "show":
             return await _show(invocation, chosen[0], lessons)
         if action == "undo":
@@ -54,7 +58,9 @@ class Learned:
         self.audit.note(run, "lesson.undo", lesson.audited)
         return undone(lesson)
 
-    async def _export(self, invocation: Invocation, chosen: Sequence[Lesson], lessons: Sequence[Lesson]) -> str:
+    async def _export(
+        self, invocation: Invocation, chosen: Sequence[Lesson], lessons: Sequence[Lesson]
+    ) -> str:
         await invocation.require_admin("export what I have learned")
         thread = invocation.thread
         files = export.files_of(chosen, lessons, thread.workspace)
@@ -83,7 +89,10 @@ def _list(invocation: Invocation, lessons: Sequence[Lesson]) -> str:
     ]
     if len(lessons) > LISTED:
         lines.append(f"- And {len(lessons) - LISTED} older ones, which `watchbill learned list` shows.")
-    return "\n".join(lines) or "Nothing that this channel can see has been learned. In a solved thread, write `/learn`."
+    return (
+        "\n".join(lines)
+        or "Nothing that this channel can see has been learned. In a solved thread, write `/learn`."
+    )
 
 
 async def _show(invocation: Invocation, lesson: Lesson, lessons: Sequence[Lesson]) -> Card:
@@ -101,4 +110,6 @@ async def _show(invocation: Invocation, lesson: Lesson, lessons: Sequence[Lesson
         ("Approved by", lesson.decider_name or "an admin"),
     )
     title = f"Lesson {lesson.id}. {spelled_out(lesson.title)}"
-    return Card(title, facts=facts, verbatim=last, times=(("Learned", lesson.decided_at or lesson.created_at),))
+    return Card(
+        title, facts=facts, verbatim=last, times=(("Learned", lesson.decided_at or lesson.created_at),)
+    )

@@ -29,11 +29,16 @@ MAX_THREAD_CHARACTERS = 30_000
 _EARLIER, _CALLS, _TEXT_CHARACTERS, _CHECK_WORDS = 4, 5, 800, 4
 _NOT_RECORDED = (LOAD_SKILL, ESCALATE, "complete_goal")
 """A recorded skill would hide the draft from its own case. The others say nothing about the question."""
+_SMALL_WORDS = """a about after an and are as at be before but by can do for from has have i if in is it its no not now
+    of on or our should so that the then there they this to was we when which will with you your"""
+_ANY_ANSWER_HAS = frozenset(f"{EVERYDAY_WORDS} {_SMALL_WORDS}".split())
 _WORD = re.compile(r"\w+(?:[-./:]\w+)*")
 _STAND_IN = re.compile(r"\bperson[0-9]+", re.IGNORECASE)
 
 
-async def prepare(thread: Thread, meter: Meter, person: Person, hint: str, hint_message: str | None) -> list[str]:
+async def prepare(
+    thread: Thread, meter: Meter, person: Person, hint: str, hint_message: str | None
+) -> list[str]:
     """Stage a draft, and return what its card must warn of. Raises `RefusalError` if there is none to be had."""
     run, workspace = thread.run, thread.workspace
     material = await read_material(thread, person, hint)
@@ -43,7 +48,11 @@ async def prepare(thread: Thread, meter: Meter, person: Person, hint: str, hint_
         learned_skills(run.origin),
     )
     exchange, scrubber = await read_thread(
-        meter, thread, material.question["turn"], [*(row["text"] for row in material.said), hint], material.people
+        meter,
+        thread,
+        material.question["turn"],
+        [*(row["text"] for row in material.said), hint],
+        material.people,
     )
     model = meter.model(workspace, "agent")
 
@@ -59,7 +68,9 @@ async def prepare(thread: Thread, meter: Meter, person: Person, hint: str, hint_
     drafted = await drafter.draft("\n".join([lines[0], *reversed(lines[1:])]), hint)
     draft, case = drafted.draft, await asyncio.to_thread(_case, exchange, scrubber, material, drafted, hint)
     if len(cards.in_parts(draft.diff, case_path(run.id, draft.name), as_yaml(case))) > cards.MAX_PARTS:
-        raise RefusalError("The draft and its case are too long to show whole. Ask again in a shorter thread.")
+        raise RefusalError(
+            "The draft and its case are too long to show whole. Ask again in a shorter thread."
+        )
     digests = {row["id"]: row["digest"] for row in (*behind_case, *material.said)}
     written = case.model_dump(mode="json", exclude_defaults=True)
     run.stage(store.add(run, draft, written, material.link, hint_message, digests))
@@ -108,12 +119,15 @@ def choose_check(drafted: Drafted, answered: str, asked: str) -> str:
     The model's choice counts if it is such. Raises `RefusalError` if there are none, as the draft is then made up.
     """
     added, answered, asked = (" ".join(text.lower().split()) for text in (drafted.added, answered, asked))
-    everyday = set(EVERYDAY_WORDS.lower().split())
 
     def fits(words: str) -> bool:
-        is_telling = 0 < len(words.split()) <= _CHECK_WORDS and len(words) > 1 and words not in everyday
-        in_draft, in_answer, in_question = (has_word(text, words, stems=True) for text in (added, answered, asked))
-        return is_telling and in_draft and in_answer and not in_question and not _STAND_IN.search(words)
+        is_telling = (
+            len(words) > 1 and len(words.split()) <= _CHECK_WORDS and set(words.split()) - _ANY_ANSWER_HAS
+        )
+        in_draft, in_answer, in_question = (
+            has_word(text, words, stems=True) for text in (added, answered, asked)
+        )
+        return bool(is_telling) and in_draft and in_answer and not in_question and not _STAND_IN.search(words)
 
     chosen = [" ".join(part.split()).strip("\"'`*. ") for part in re.split(r"[,\n]", drafted.check.lower())]
     # A number, an address or a command's name is the likeliest to be repeated as it is.

@@ -86,12 +86,20 @@ async def read_material(thread: Thread, person: Person, hint: str) -> Material:
     is_endless = person.at_terminal or run.origin.conversation == top_of(run.origin.audience)
     material = _judged(verdict, said, requests, hint, at_terminal=person.at_terminal, is_endless=is_endless)
     if is_endless:
-        return replace(material, said=material.said[material.said.index(material.question) :], is_excerpt=True)
+        return replace(
+            material, said=material.said[material.said.index(material.question) :], is_excerpt=True
+        )
     return material
 
 
 def _judged(
-    verdict: Row, said: Sequence[Row], requests: Sequence[Row], hint: str, *, at_terminal: bool, is_endless: bool
+    verdict: Row,
+    said: Sequence[Row],
+    requests: Sequence[Row],
+    hint: str,
+    *,
+    at_terminal: bool,
+    is_endless: bool,
 ) -> Material:
     at_desk = next((row for row in requests if row["id"] == verdict["question"]), None)
     thumbed = next((row for row in requests if row["run_key"] == verdict["run_key"]), None)
@@ -109,7 +117,9 @@ def _judged(
 
 def _question_among(requests: Sequence[Row]) -> Row:
     """The first request that asks something, or else the first that is more than a greeting."""
-    return min(requests, key=lambda row: (not re.search("[?？؟]", row["text"]), len(row["text"].split()) < _GREETING))
+    return min(
+        requests, key=lambda row: (not re.search("[?？؟]", row["text"]), len(row["text"].split()) < _GREETING)
+    )
 
 
 def _escalated(verdict: Row, question: Row, asked: Sequence[Row]) -> Material:

@@ -113,7 +113,8 @@ def behind_case(origin: Origin, question: Row, *, with_earlier: bool) -> Sql:
             OR role = 'tool' AND run_key = (SELECT key FROM runs WHERE id = %(turn)s) AND NOT EXISTS (
                 SELECT FROM messages, json_array_elements(data -> 'calls') AS call
                 WHERE {_HERE} AND run_key = m.run_key AND role = 'assistant'
-                  AND call ->> 'id' = m.data ->> 'call_id' AND call ->> 'name' IN ('search_memory', 'complete_goal')))""",
+                  AND call ->> 'id' = m.data ->> 'call_id'
+                  AND call ->> 'name' IN ('search_memory', 'complete_goal')))""",
         **vars(origin),
         with_earlier=with_earlier,
         position=question["position"],

@@ -1,10 +1,12 @@
 """Lessons in evals, and the trial of a draft: the same cases, without it and with it."""
 
 import asyncio
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from core.base.db import Database
 from core.base.errors import RefusalError, WatchbillError
 from core.chat import Thread
 from core.engine.usage.meter import charge, check_budgets
@@ -16,6 +18,8 @@ from core.evals.report import Report
 from core.learning import store
 from core.learning.lesson import Lesson, status_of
 from core.workspaces import Workspace
+
+log = logging.getLogger(__name__)
 
 MAX_CASES = 300
 
@@ -31,13 +35,25 @@ class Scores:
     worse_in_files: tuple[str, ...]
     """Those of `worse` that are the workspace's files, and so have no channel."""
     errors: int
-    has_faults: bool
-    """Whether some of the workspace's files are no valid cases."""
 
 
-def applied(lessons: Sequence[Lesson], workspace: Workspace) -> list[in_evals.Lesson]:
-    """Those of a channel's lessons that are in use, as an eval takes them."""
-    return [_for_eval(one) for one in lessons if status_of(one, lessons, workspace) == "in use"]
+async def learned_for_everyone(db: Database, workspace: Workspace, suite: Suite) -> in_evals.Learned:
+    return await _learned_in(db, workspace, suite, await store.public_audience(db, workspace.name))
+
+
+async def _learned_in(db: Database, workspace: Workspace, suite: Suite, audience: str) -> in_evals.Learned:
+    lessons = await store.visible(db, workspace.name, audience)
+    return in_evals.Learned(await asyncio.to_thread(_in_use, lessons, workspace), _cases_of(lessons, suite))
+
+
+def _in_use(lessons: Sequence[Lesson], workspace: Workspace) -> list[in_evals.Lesson]:
+    """An answer's file may have been exported without a bot having seen it yet. This blocks."""
+    return [
+        _for_eval(one)
+        for one in lessons
+        if status_of(one, lessons, workspace) == "in use"
+        and (one.skill or not (workspace.path / one.path).exists())
+    ]
 
 
 def _for_eval(lesson: Lesson) -> in_evals.Lesson:
@@ -45,34 +61,53 @@ def _for_eval(lesson: Lesson) -> in_evals.Lesson:
         return in_evals.Lesson(
             "skill", lesson.name, skill["instructions"], skill["description"], tuple(skill["triggers"])
         )
-    return in_evals.Lesson("document", lesson.document_name, lesson.text, link=lesson.link)
+    return in_evals.Lesson("document", PurePosixPath(lesson.path).name, lesson.text, link=lesson.link)
 
 
-def cases_of(lessons: Sequence[Lesson], suite: Suite) -> dict[str, Case]:
+def _cases_of(lessons: Sequence[Lesson], suite: Suite) -> dict[str, Case]:
     """The lessons' cases, without those that have been exported: known by their name, or by what they say."""
-    names, in_files = {PurePosixPath(name).name for name in suite.cases}, [f.value for f in suite.cases.values()]
+    names, in_files = (
+        {PurePosixPath(name).name for name in suite.cases},
+        [f.value for f in suite.cases.values()],
+    )
     cases = {lesson.case_name: Case.model_validate(lesson.test_case) for lesson in lessons}
     return {name: case for name, case in cases.items() if name not in names and case not in in_files}
+
+
+async def runnable_suite(workspace: Workspace) -> Suite:
+    """The workspace's own cases. Raises `RefusalError` if no draft could be tried out on them."""
+    suite = await asyncio.to_thread(load_suite, workspace)
+    if suite.problems:
+        raise RefusalError("Some of this workspace's cases have faults. `watchbill check` names them.")
+    if len(suite.cases) > MAX_CASES:
+        raise RefusalError(
+            f"This workspace has over {MAX_CASES} cases, which is more than I run from chat. "
+            "Move some to a folder whose name begins with _."
+        )
+    return suite
 
 
 async def try_out(thread: Thread, evaluator: Evaluator, draft: Lesson) -> Scores:
     """Run the cases that this channel can see. What they cost is staged on the run."""
     run, workspace = thread.run, thread.workspace
-    learned = await store.visible(run.db, workspace.name, run.origin.audience)
-    suite = await asyncio.to_thread(load_suite, workspace)
-    cases = cases_of(learned, suite) | {draft.case_name: Case.model_validate(draft.test_case)}
-    if len(cases) + len(suite.cases) > MAX_CASES:
-        raise RefusalError(
-            f"This workspace has over {MAX_CASES} cases, which is more than I run from chat. "
-            "Move some to a folder whose name begins with _."
-        )
-    now = applied(learned, workspace)
+    suite = await runnable_suite(workspace)
+    now = await _learned_in(run.db, workspace, suite, run.origin.audience)
+    cases = {**now.cases, draft.case_name: Case.model_validate(draft.test_case)}
     await check_budgets(thread)
     await run.checkpoint()
-    before, after = await evaluator.run(workspace.name, [now, [*now, _for_eval(draft)]], cases)
+    try:
+        before, after = await evaluator.run(
+            workspace.name, [now.lessons, [*now.lessons, _for_eval(draft)]], cases
+        )
+    except WatchbillError as error:
+        # It may quote files and name paths, which are not for a channel.
+        log.warning("Run %d: the cases could not be run. %s", run.id, error)
+        raise WatchbillError("The cases could not be run. The log and `watchbill eval` say why.") from error
     charge(run, after.model, before.tokens + after.tokens, before.cost + after.cost)
     if after.count("error") == len(after.cases):
-        raise WatchbillError("No case could be run, so the draft is untested. Is the model up? Try again later.")
+        raise WatchbillError(
+            "No case could be run, so the draft is untested. Is the model up? Try again later."
+        )
     return _scores(before, after, draft.case_name, suite)
 
 
@@ -88,5 +123,4 @@ def _scores(before: Report, after: Report, own: str, suite: Suite) -> Scores:
         worse,
         tuple(name for name in worse if name in suite.cases),
         sum("error" in (was.get(name), now[name]) for name in now),
-        bool(suite.problems),
     )

@@ -60,8 +60,11 @@ LIMITS = {
             "A draft",
             "{learning.drafting.MAX_CHARACTERS} characters. It replaces up to {learning.drafting.MAX_REPLACED}, in a skill of up to {learning.drafting.MAX_SKILL_CHARACTERS}",
         ),
-        ("Lessons", "{learning.commands.MAX_LESSONS} in a workspace. `/learned` lists the latest {learning.listing.LISTED}"),
-        ("Cases that `/learn` runs", "{learning.trial.MAX_CASES}. With more, it declines"),
+        (
+            "Lessons",
+            "{learning.commands.MAX_LESSONS} in a workspace. `/learned` lists the latest {learning.listing.LISTED}",
+        ),
+        ("Files in `evals/` that `/learn` runs", "{learning.trial.MAX_CASES}. With more, it declines"),
     ],
     "Slack": [
         (

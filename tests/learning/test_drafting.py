@@ -48,7 +48,9 @@ def test_a_change_that_would_mangle_a_skill_is_refused(old, new, cause):
 
 def test_a_case_expects_words_that_people_wrote_and_the_question_lacks():
     def check(text, chosen):
-        return choose_check(Drafted(None, text, chosen), "The proxy is on port 8443 now.", "Which proxy port?")
+        return choose_check(
+            Drafted(None, text, chosen), "The proxy is on port 8443 now.", "Which proxy port?"
+        )
 
     assert check("Use port 8443 of the proxy.", '"Port 8443"') == "port 8443"
     assert check("Use port 8443 of the proxy.", "proxy") == "8443"

@@ -1,8 +1,7 @@
+# ruff: noqa: F811
 import asyncio
-import io
 import json
 import re
-import zipfile
 
 from tests.adapters.discord.fixtures import ask, discord  # noqa: F401
 from tests.harness import GENERAL, until
@@ -103,7 +102,9 @@ async def test_a_change_to_a_skill_keeps_its_audience_and_its_version(bot, slack
     assert "nobody has said what is right" in await refusal(bot, thread, channel=TEAM)
     await bot.ask("/learn reboot: it takes 17 minutes", TEAM, thread)
     seen = said(bot, thread, TEAM)
-    assert r" Drain it.\n-Wait 5 minutes.\n+Wait 17 minutes.\n Reboot it." in seen and "Got worse: waits" in seen
+    assert (
+        r" Drain it.\n-Wait 5 minutes.\n+Wait 17 minutes.\n Reboot it." in seen and "Got worse: waits" in seen
+    )
     assert "17 minutes" not in await shown(bot, "reboot db3")
     await bot.press(thread, "Learn", channel=TEAM)
     assert "17 minutes" in await shown(bot, "reboot db4") and "17 minutes" in await shown(bot, "reboot db5")
@@ -114,9 +115,12 @@ async def test_a_change_to_a_skill_keeps_its_audience_and_its_version(bot, slack
     assert exported.code == 0, exported.err
     assert "license: MIT" in (bot.folder / "out/skills/reboot.md").read_text()
 
+    slack.channels[TEAM].kind = "group"
     await slack.say("made private", channel=TEAM, subtype="channel_convert_to_private")
     await until(lambda: bot.rows("SELECT FROM channels WHERE visibility = 'private'"))
-    assert "<skill" in (prompt := await shown(bot, "reboot db6")) and "Wait 17 minutes.\\nReboot" not in prompt
+    assert (
+        "<skill" in (prompt := await shown(bot, "reboot db6")) and "Wait 17 minutes.\\nReboot" not in prompt
+    )
     assert "nothing like that" in await command(bot, "learned export")
     listed = await bot.run("learned", "list")
     assert listed.out == "No lessons.\n" and f"slack:{TEAM}" in listed.err
@@ -137,20 +141,26 @@ async def test_a_change_to_a_skill_keeps_its_audience_and_its_version(bot, slack
     assert not await bot.rows("SELECT FROM lessons")
 
 
-async def test_discord_shows_a_long_draft_whole_and_a_changed_file_refuses_the_press(install, discord, ask, model):  # noqa: F811
-    steps = "\n".join(f"{n}. Turn valve-{n} @everyone ``` \u202e" + "😀" * 20 for n in range(40))
+async def test_discord_shows_a_long_draft_whole_and_a_changed_file_refuses_the_press(
+    install, discord, ask, model
+):
+    steps = "\n".join(f"{n}. Turn valve-{n} @everyone ``` \u202e" + "😀" * 20 for n in range(500, 540))
     install.workspace(admins=[f"discord:{discord_world.ALICE}"])
-    model.respond = Model(f"NAME: Valves\nWHEN: Valves\nTRIGGERS: valves\nTEXT: {steps}\nCHECK: valve-7")
+    model.respond = Model(f"NAME: Valves\nWHEN: Valves\nTRIGGERS: valves\nTEXT: {steps}\nCHECK: valve-507")
     await install.start()
     thread = await ask("How do I open the valves?")
-    await install.rows("INSERT INTO feedback SELECT 'default', audience, run_id, agent, platform_id, '', false FROM replies")
-    await ask("/learn skill: begin with valve-7", thread)
+    await install.rows(
+        "INSERT INTO feedback SELECT 'default', audience, run_id, agent, platform_id, '', false FROM replies"
+    )
+    await ask("/learn skill: begin with valve-507", thread)
     card, seen = await discord.card(thread, "Learn"), "\n".join(discord.texts(thread))
-    assert all(f"+{n}. Turn valve-{n} " in seen for n in range(40)) and seen.count("⟨U+202E⟩") == 40
+    assert all(f"+{n}. Turn valve-{n} " in seen for n in range(500, 540)) and seen.count("⟨U+202E⟩") == 40
     assert "part 2 of" in seen and "answer_has" in seen
     install.write("default/skills/valves.md", "---\ndescription: Valves\n---\nCall the plumber.")
     await until(lambda: "default" in install.processes[0].log.rpartition("Ready")[2])
     await discord.press(card, "Learn")
     await until(lambda: "has changed since" in discord.texts(thread)[-1])
     await install.settled()
-    assert not await install.rows("SELECT FROM lessons") and "Turn valve" not in "".join(discord.texts(thread))
+    assert not await install.rows("SELECT FROM lessons") and "Turn valve" not in "".join(
+        discord.texts(thread)
+    )

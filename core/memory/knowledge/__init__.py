@@ -6,8 +6,8 @@ from core.memory.knowledge import command
 from core.memory.knowledge.folder import KnowledgeFolders
 from core.memory.knowledge.git import GitSource
 from core.memory.knowledge.pages import page_of
-from core.memory.knowledge.store import KnowledgeDocument, put
 from core.memory.knowledge.site import site_source
+from core.memory.knowledge.store import KnowledgeDocument, put
 from core.memory.knowledge.sync import SYNC, SyncKind
 from core.workspaces.secrets.variables import SecretVariables
 
