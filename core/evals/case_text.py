@@ -43,6 +43,8 @@ def as_yaml(case: Case, comments: Sequence[str] = ()) -> str:
     for tool, results in keys.get("tools", {}).items():
         if len(results) == 1 and results[0].keys() == {"result"}:
             keys["tools"][tool] = results[0]["result"]
+    for key in keys["expect"].keys() & {"answer_has", "summary_has", "facts_have"}:
+        keys["expect"][key] = [one[0] if len(one) == 1 else one for one in keys["expect"][key]]
     printable = ("".join(sign if sign.isprintable() else " " for sign in comment) for comment in comments)
     lines = [f"# {line}\n" for comment in printable for line in textwrap.wrap(comment, _WIDTH)]
     return "".join(lines) + yaml.dump(keys, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=_WIDTH)

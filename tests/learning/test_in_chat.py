@@ -157,9 +157,14 @@ async def test_discord_shows_a_long_draft_whole_and_a_changed_file_refuses_the_p
     assert all(f"+{n}. Turn valve-{n} " in seen for n in range(500, 540)) and seen.count("⟨U+202E⟩") == 40
     assert "part 2 of" in seen and "answer_has" in seen
     install.write("default/skills/valves.md", "---\ndescription: Valves\n---\nCall the plumber.")
-    await until(lambda: "default" in install.processes[0].log.rpartition("Ready")[2])
+
+    async def has_the_file():
+        await ask("/skills", thread)
+        return "**valves**" in discord.texts(thread)[-1]
+
+    await until(has_the_file)
     await discord.press(card, "Learn")
-    await until(lambda: "has changed since" in discord.texts(thread)[-1])
+    await until(lambda: "has changed since" in "".join(discord.texts(thread)))
     await install.settled()
     assert not await install.rows("SELECT FROM lessons") and "Turn valve" not in "".join(
         discord.texts(thread)
