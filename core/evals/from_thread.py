@@ -21,14 +21,12 @@ from core.evals.scrubbing import Scrubber, scrubber_for
 from core.memory.writer import MemoryWriter
 
 _OWN_WORKINGS = (
-    LOAD_TOOLS,
-    FIND_TOOLS,
-    "read_thread",
-    "read_source",
-    "search_memory",
-    "update_working_memory",
+    *(LOAD_TOOLS, FIND_TOOLS, "read_thread", "read_source", "search_memory"),
+    *("update_working_memory", "update_profile", "add_goal", "complete_goal", "update_plan", "update_todos"),
 )
-"""Tools that an eval really runs. Their results hold numbers and names that mean nothing in another thread."""
+"""Tools by which an agent finds its way. An eval really runs them, and a right answer may do without."""
+_NEVER_RECORDED = ("load_skill", "escalate")
+"""Their calls are expected, and really run. A recorded skill would hide every change to it."""
 _EDITED = "An approver changed the arguments"
 _FREE_TEXT_WORDS = 3
 
@@ -124,8 +122,9 @@ def _scrubbed(call: Called, scrubber: Scrubber) -> Called:
 
 
 def _tools(calls: Sequence[Called]) -> list[str]:
-    """A model may have made a name up, and have put anything in it."""
-    return list(dict.fromkeys(c.tool for c in calls if not c.result.startswith("There is no tool named")))
+    """The tools whose results are recorded. A model may have made a name up, and have put anything in it."""
+    real = (call.tool for call in calls if not call.result.startswith("There is no tool named"))
+    return [tool for tool in dict.fromkeys(real) if tool not in _NEVER_RECORDED]
 
 
 def _telling(call: Called) -> dict[str, Any]:

@@ -60,6 +60,17 @@ def one_word(word: str) -> str | None:
     return _bounded(f"{_spellings(word)}s?" if len(word) > len("Ana") else _spellings(word), word, word)
 
 
+def exactly(text: str) -> str:
+    return rf"(?<![a-z0-9]){re.escape(text)}(?![a-z0-9])"
+
+
+def folded(text: str) -> str:
+    """Without case and accents, and with every character in its place."""
+    return text.translate(
+        {ord(sign): unicodedata.normalize("NFD", sign)[0].casefold()[0] for sign in set(text)}
+    )
+
+
 def _spellings(word: str) -> str:
     """With its accents, and without them, as logins have it."""
     bare = "".join(sign for sign in unicodedata.normalize("NFD", word) if not unicodedata.combining(sign))

@@ -7,8 +7,7 @@ named in the text. It rewrites nothing, so the worst that it can do is to miss a
 import asyncio
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from core.base.errors import RefusalError
@@ -29,6 +28,7 @@ _MAIL = r"(?<![\w.+\\-])(?!git@)[\w.+-]{1,64}(?:@|%40)(?:[\w-]{1,63}\.){1,8}[a-z
 _MAIL_AFTER_ESCAPE = _MAIL.replace(r"(?<![\w.+\\-])", r"(?<=\\[nrt])")
 _SLACK_ID = r"(?-i:(?<![A-Za-z0-9])[UW](?:0[A-Z0-9]{3,11}|(?=[A-Z]{0,9}[0-9])[A-Z0-9]{8,10})(?![A-Za-z0-9]))"
 _ID = rf"{_SLACK_ID}|(?:(?<=@)|(?<=@!)|(?<=/users/))[0-9]{{15,20}}"
+_MAIL_OR_ID = re.compile(f"(?P<mail>{_MAIL}|{_MAIL_AFTER_ESCAPE})|{_ID}", re.IGNORECASE)
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _HANDLE = re.compile(
     r"(?<![A-Za-z0-9_./+-])@(?!(?:here|channel|everyone)\b)([^\W\d](?:[\w.-]{0,62}\w)?+)(?![\w/(])( [A-ZÀ-Þ]\w+)?"
@@ -44,8 +44,8 @@ class Scrubber:
         self._redactor = redactor
         self._words: list[set[str]] = []
         """For each stand-in, the lower-case words of the person's name."""
-        self._forms: dict[str, tuple[int, str]] = {}
-        """For each pattern, the length of what it stands for, and what replaces it."""
+        self._forms: dict[re.Pattern[str], tuple[str, str]] = {}
+        """For each way to write a name, its folded first letters, and what replaces it."""
         self._given: dict[str, str] = {}
         """What replaces each id and mail address."""
         self._speakers: dict[str, str] = {}
@@ -53,16 +53,25 @@ class Scrubber:
             self._add(person)
 
     def text(self, text: str) -> str:
-        replacements = [replacement for _, replacement in self._longest_first.values()]
+        text = readable(self._redactor.redact(text))
+        pieces: list[str] = []
+        done = 0
+        # All is found before anything is replaced, so that no stand-in is taken for a name.
+        for start, end, stand_in in sorted(self._find(text), key=lambda found: (found[0], -found[1])):
+            if start >= done:
+                pieces += text[done:start], stand_in
+            done = max(done, end)
+        return "".join([*pieces, text[done:]])
 
-        def replace(found: re.Match[str]) -> str:
-            if found["mail"]:
-                return self._mail(found["mail"])
-            if found["id"]:
-                return self._id(found["id"])
-            return replacements[(found.lastindex or 0) - len(self._pattern.groupindex) - 1]
-
-        return self._pattern.sub(replace, readable(self._redactor.redact(text)))
+    def _find(self, text: str) -> Iterator[tuple[int, int, str]]:
+        for found in _MAIL_OR_ID.finditer(text):
+            yield *found.span(), self._mail(found[0]) if found["mail"] else self._id(found[0])
+        folded = name_forms.folded(text)
+        for pattern, (first_letters, stand_in) in self._forms.items():
+            start = -1
+            while (start := folded.find(first_letters, start + 1)) >= 0:
+                if name := pattern.match(text, start):
+                    yield *name.span(), stand_in
 
     def name(self, name: str) -> str:
         """Scrub a name such as a file's, where small letters do not show that "will" is only a word."""
@@ -91,18 +100,23 @@ class Scrubber:
         words = words_of(person.name)
         number = self._number({word.lower() for word in words}, is_new=bool(person.key))
         self._speakers.setdefault(person.name, f"Person{number}")
-        forms = {name_forms.one_word(word): len(word) for word in words}
+        stand_in = f"Person{number}"
+        for word in words:
+            if pattern := name_forms.one_word(word):
+                self._look_for(pattern, word, stand_in)
         if len(words) > 1:
-            forms[name_forms.whole_name(words)] = len(person.name) + len(words)
-        elif any(map(str.isdigit, person.name)) and words:
-            forms[rf"(?<!\w){re.escape(person.name)}(?!\w)"] = len(person.name)
-        for pattern, length in forms.items():
-            if pattern:
-                self._forms.setdefault(pattern, (length, f"Person{number}"))
+            self._look_for(name_forms.whole_name(words), words[0], stand_in)
+        if words and any(map(str.isdigit, person.name)):
+            self._look_for(name_forms.exactly(person.name), person.name, stand_in)
         platform_id = person.key.partition(":")[2]
         if any(map(str.isdigit, platform_id)):
-            self._given[platform_id] = stand_in = f"person{number}_id"
-            self._forms[rf"(?<![a-z0-9]){re.escape(platform_id)}(?![a-z0-9])"] = len(platform_id), stand_in
+            self._given[platform_id] = f"person{number}_id"
+            self._look_for(name_forms.exactly(platform_id), platform_id, self._given[platform_id])
+
+    def _look_for(self, pattern: str, beginning: str, stand_in: str) -> None:
+        self._forms.setdefault(
+            re.compile(pattern, re.IGNORECASE), (name_forms.folded(beginning[:3]), stand_in)
+        )
 
     def _number(self, words: set[str], *, is_new: bool = False) -> int:
         """The number of the person with these words. Ana and Ana Lima are one, and Ana Costa is another."""
@@ -127,18 +141,6 @@ class Scrubber:
             others = sum(given.startswith((f"{stand_in}@", f"{stand_in}.")) for given in self._given.values())
             self._given[address] = f"{stand_in}{f'.{others + 1}' if others else ''}@example.com"
         return self._given[address]
-
-    @cached_property
-    def _longest_first(self) -> dict[str, tuple[int, str]]:
-        return dict(sorted(self._forms.items(), key=lambda form: -form[1][0]))
-
-    @cached_property
-    def _pattern(self) -> re.Pattern[str]:
-        """One pattern for all, so that no stand-in is taken for a name."""
-        forms = (f"({pattern})" for pattern in self._longest_first)
-        return re.compile(
-            "|".join([f"(?P<mail>{_MAIL}|{_MAIL_AFTER_ESCAPE})", f"(?P<id>{_ID})", *forms]), re.I
-        )
 
 
 def readable(text: str) -> str:

@@ -18,6 +18,7 @@ def turn(seen_from: Origin, run_id: int | None) -> Sql:
         f"""SELECT r.id, r.key, r.workspace, r.audience, r.surface, r.conversation, r.requester, r.status, r.input,
             r.finished_at, m.position, visibility,
             EXISTS (SELECT FROM feedback WHERE run_id = r.id AND NOT up) AS is_thumbed_down,
+            EXISTS (SELECT FROM runs WHERE key = r.key || '/help') AS offered_a_person,
             EXISTS (SELECT FROM runs WHERE parent_id = r.id AND kind = %(approval)s) AS asked_approval
         FROM runs AS r JOIN channels ON channels.key = r.audience
         JOIN messages AS m ON (m.workspace, m.conversation, m.run_key) = (r.workspace, r.conversation, r.key)
