@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from core.base.db import Database, Row
-from core.chat import TURN
+from core.chat import COMMAND, TURN
 from core.delegation import TASK
 from core.engine import source_store
 from core.engine.tools.steps import REFUSED, RESULT
@@ -93,7 +93,9 @@ def _parsed(arguments: str) -> object:
 
 def _faults(scene: Scene, runs: Sequence[Row]) -> Iterator[str]:
     for run in runs:
-        if run["status"] == "failed":
+        if run["kind"] == COMMAND:
+            yield "The message is a command, and an eval runs none."
+        elif run["status"] == "failed":
             yield f"The run failed: {run['ending']['reason']}"
         elif run["kind"] == TURN and run["status"] == "waiting":
             asked = [f"{card.title}. {card.text}" for card in scene.cards if card.buttons]

@@ -38,10 +38,11 @@ _SLOTS, _LEASE_SECONDS = 1000, 3600
 Errand = Callable[[Thread], Awaitable[None]]
 
 
-def staged(workspace: Workspace, platform: str, model: ModelOptions | None) -> Workspace:
+def staged(workspace: Workspace, platform: str, model: ModelOptions | None, *, has_desk: bool) -> Workspace:
     """The workspace as an eval has it: no hook that would run, no daily budget, and no model to fall back on."""
     models = Models(agent=model) if model else workspace.config.models.model_copy(update={"fallback": None})
-    changes = {"models": models, "budgets": Budgets(), "listen": (desk_of(platform),)}
+    listen = (desk_of(platform),) if has_desk or workspace.config.listen else ()
+    changes = {"models": models, "budgets": Budgets(), "listen": listen}
     # These never run either, but that a workspace has them changes how it routes.
     hooks = tuple(hook for hook in workspace.hooks if hook.event == "UserPromptSubmit")
     return replace(workspace, config=workspace.config.model_copy(update=changes), hooks=hooks)

@@ -19,6 +19,7 @@ IN_A_WORKSPACE = {
     "workspace": r"(?:(?:workspaces/)?(\w+)/)?(workspace\.yaml)",
     "agent": r"(?:(?:workspaces/)?(\w+)/)?(agents/[\w-]+\.yaml)",
     "workflow": r"(?:(?:workspaces/)?(\w+)/)?(workflows/[\w-]+\.yaml)",
+    "case": r"(?:(?:workspaces/)?(\w+)/)?(evals/[\w-]+\.yaml)",
 }
 
 

@@ -105,7 +105,7 @@ async def test_cases_go_through_real_turns_beside_a_bot_and_leave_only_their_sum
     handbook.rename(tmp_path / "gone")
     bot.write(
         "default/hooks.json",
-        json.dumps({"hooks": dict.fromkeys(("PreToolUse", "Stop", "UserPromptSubmit"), [HOOK])}),
+        json.dumps({"hooks": {event: [HOOK] for event in ("PreToolUse", "Stop", "UserPromptSubmit")}}),
     )
     bot.write("default/evals/sales.csv", "region,amount\nNorthumbria,12\n")
     thread = [
