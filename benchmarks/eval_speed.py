@@ -39,7 +39,9 @@ async def measure(install, count):
     command = [sys.executable, "-c", "from bot.cli import main; main()", "eval", "-w", name, "timed"]
     output, began, most = install.folder / "output", time.monotonic(), 0
     with output.open("w") as file:
-        process = psutil.Popen(command, cwd=install.folder, env=install.environment(), stdout=file, stderr=file)
+        process = psutil.Popen(
+            command, cwd=install.folder, env=install.environment(), stdout=file, stderr=file
+        )
         while process.poll() is None:
             most, busy = max(most, process.memory_info().rss), sum(process.cpu_times()[:2])
             await asyncio.sleep(0.1)

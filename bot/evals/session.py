@@ -118,7 +118,9 @@ class Session:
             (c.partition(":")[0] for _, c in version.workspace.config.claims()), PLATFORMS[0].name
         )
         has_desk = any(case.channel == "desk" for case in self.cases.values())
-        workspace = staged(taught(version.workspace, version.lessons), platform, self.chosen, has_desk=has_desk)
+        workspace = staged(
+            taught(version.workspace, version.lessons), platform, self.chosen, has_desk=has_desk
+        )
         chat = Chat({platform: SceneSurface(platform, scenes)}, Workspaces.of(workspace), live.redactor)
         meter = SceneMeter(self.models, self.default, scenes=scenes)
         tools = server_tools.tools_of(version.listings)

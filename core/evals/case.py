@@ -1,10 +1,12 @@
 """The keys of a case: a file in a workspace's evals folder. Their descriptions reach editors through the schema."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from core.workspaces.fields import Glob, Name, Section, Text
+
+T = TypeVar("T")
 
 ASKER, AGENT = "asker", "agent"
 MAX_EARLIER, MAX_FILES = 200, 10
@@ -13,6 +15,12 @@ MAX_EARLIER, MAX_FILES = 200, 10
 def _as_list(value: object) -> list[object]:
     """Take one value as a list of one. It is not split, since a phrase may hold commas."""
     return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _not_empty(items: tuple[T, ...]) -> tuple[T, ...]:
+    if not items:
+        raise ValueError("the list is empty: add to it, or remove it")
+    return items
 
 
 def _named(value: object) -> object:
@@ -51,7 +59,7 @@ class Recorded(Section):
 
 _Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list, json_schema_input_type=str | list[str])]
 _Phrases = Annotated[
-    tuple[Annotated[_Texts, Field(min_length=1)], ...],
+    tuple[Annotated[_Texts, AfterValidator(_not_empty)], ...],
     BeforeValidator(_as_list, json_schema_input_type=str | list[str | list[str]]),
 ]
 """Each item is a phrase, or a list of phrases of which one is enough. Either is read as a tuple."""
@@ -61,7 +69,7 @@ _Calls = Annotated[
 ]
 _Results = Annotated[
     tuple[Recorded, ...],
-    Field(min_length=1),
+    AfterValidator(_not_empty),
     BeforeValidator(_recorded, json_schema_input_type=str | Recorded | list[str | Recorded]),
 ]
 _Files = Annotated[_Texts, Field(max_length=MAX_FILES)]
@@ -90,7 +98,7 @@ class Earlier(Section):
     @model_validator(mode="after")
     def _fits_its_speaker(self) -> Self:
         if self.agent and not self.is_by_agent:
-            raise ValueError("`agent` is for the agent's own messages: add `speaker: agent`")
+            raise ValueError("`agent` is for the agent's own messages: set `speaker` to agent")
         if self.files and self.is_by_agent:
             raise ValueError("only people attach files: move them to a person's message")
         return self
@@ -184,10 +192,10 @@ class Case(Section):
         if not self.mentioned and self.channel == "direct":
             raise ValueError("a direct message is always for the bot: remove `mentioned`")
         if self.mentioned and self.expect.silent is not None:
-            raise ValueError("the bot always answers a mention: add `mentioned: false`, or remove `silent`")
+            raise ValueError("the bot always answers a mention: set `mentioned` to false, or remove `silent`")
         is_heard = self.mentioned or self.channel == "desk" or any(said.is_by_agent for said in self.earlier)
         if self.expect.needs_turn and not is_heard:
             raise ValueError(
-                "the bot would not read this message: add `channel: desk`, or an earlier message of the agent"
+                "the bot would not read this message: set `channel` to desk, or add an earlier message of the agent"
             )
         return self

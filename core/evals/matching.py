@@ -37,7 +37,7 @@ def holds(text: str, phrase: str) -> bool:
     text, phrase = _plain(text), _plain(phrase) or phrase
     before = r"(?<![a-z0-9])" if re.match(r"[a-z]", phrase) else ""
     before = r"(?<![0-9])(?<![0-9][.,])" if re.match(r"[0-9]", phrase) else before
-    after = r"(?![0-9]|[.,][0-9]*[1-9])" if re.search(r"[0-9]$", phrase) else ""
+    after = r"(?![0-9]|,[0-9]{3}|[.,][0-9]*[1-9])" if re.search(r"[0-9]$", phrase) else ""
     return re.search(before + re.escape(phrase) + after, text) is not None
 
 

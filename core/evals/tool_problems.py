@@ -11,6 +11,9 @@ from core.safety.approvals.idle_rules import KnownTool
 from core.workspaces.files import ConfigFile
 from core.workspaces.problems import Problem, nearest, quote, suggest
 
+_ALSO_KNOWN = (*RUN_FOR_REAL, "web_search")
+"""Tools that a workspace has only in some threads, or only with the operator's key."""
+
 
 def tool_problems(
     file: ConfigFile[Case],
@@ -24,8 +27,8 @@ def tool_problems(
         tools = [tool for tool in known if is_named([pattern.tool], tool.name)]
         if any(could_match([pattern.tool], stem) for stem in unlisted):
             continue
-        if not tools and not is_named([pattern.tool], *RUN_FOR_REAL):
-            meant = nearest(pattern.tool, [*(tool.name for tool in known), *RUN_FOR_REAL], 0.75)
+        if not tools and not is_named([pattern.tool], *_ALSO_KNOWN):
+            meant = nearest(pattern.tool, [*(tool.name for tool in known), *_ALSO_KNOWN], 0.75)
             cure = f"Did you mean {meant!r}?" if meant else "A server's tool is named SERVER_TOOL."
             yield file.problem(place, f"this workspace has no tool {quote(pattern.tool)}", cure)
         elif tools and all(tool.arguments for tool in tools):

@@ -352,6 +352,17 @@ LIMITS = {
         ("A plan", "{delegation.plans.plan.MOST_PLAN_CHARACTERS} characters, or 3,000 in Slack's form"),
         ("A goal", "{delegation.plans.goal.MOST_ROUNDS} rounds. The judge reads the last 40 calls"),
     ],
+    "Evals": [
+        ("A workspace's cases", "{evals.loading.MAX_CASES}"),
+        (
+            "A case",
+            "{evals.case.MAX_EARLIER} earlier messages. {evals.case.MAX_FILES} files a message, of {evals.loading.MAX_FILE_BYTES:bytes} each",
+        ),
+        (
+            "What the judge reads",
+            "{evals.judge._CHARACTERS} characters of the thread, and as many of the answer",
+        ),
+    ],
     "Review gate": [
         (
             "Input",
