@@ -140,7 +140,7 @@ class Session:
                     *version.notes,
                     *_left_out(version.workspace),
                     *await fill_knowledge(db, stage, version.lessons, self.options.tell),
-                    *await embed_knowledge(db, parts.shared.recall.embedder),
+                    *await embed_knowledge(db, parts.shared.recall.embedder, self.options.tell),
                 ]
                 results = await self._attempt_all(stage, meter)
         model = meter.model(workspace, "agent").model

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -66,7 +67,8 @@ async def _play(stage: Stage, scene: Scene, judge_model: ModelOptions) -> tuple[
     if expect.needs_summary:
         await stage.send_on(scene, _summarise)
     if expect.needs_facts:
-        await stage.carry_out(new_dream(f"{scene.key}:{DREAM}", scene.origin))
+        # In their lane, a workspace's dreams would go one at a time.
+        await stage.carry_out(replace(new_dream(f"{scene.key}:{DREAM}", scene.origin), lane=None))
     seen = await observe(stage.db, scene)
     reasons = [
         *(f"No result is recorded for {call}." for call in scene.unrecorded),

@@ -15,7 +15,10 @@ from core.memory.knowledge.pages import page_of
 from core.memory.knowledge.sync import has_synced, sync_run
 from core.memory.recall import WHOLE_WORKSPACE, Embedder
 from core.memory.recall.backlog import Backlog
+from core.memory.recall.store import count_unembedded
 from core.workspaces.sections.knowledge import FOLDER
+
+_WORTH_TELLING = 100
 
 
 async def fill_knowledge(
@@ -52,13 +55,16 @@ async def _sync(stage: Stage, name: str) -> list[str]:
     return [f"Not all of {name} could be read. {synced['failure']}"] if synced["failure"] else []
 
 
-async def embed_knowledge(db: ScratchDatabase, embedder: Embedder) -> list[str]:
+async def embed_knowledge(db: ScratchDatabase, embedder: Embedder, tell: Callable[[str], None]) -> list[str]:
     """Give a vector to each passage that came without one. Return notes for the report."""
     notes = []
     if embedder.is_on:
         backlog = Backlog(db, embedder)
         try:
             await backlog.prepare()
+            [left] = await db.rows(count_unembedded())
+            if left["count"] > _WORTH_TELLING:
+                tell(f"Embedding {left['count']:,} passages of knowledge.")
             while await backlog.step():
                 pass
         except WatchbillError as error:

@@ -79,6 +79,8 @@ async def list_tools(mcp: McpService, workspace: Workspace, known: Listings) -> 
         elif name in known and known[name].entry == entry:
             listings[name] = known[name]
             notes.append(f"The MCP server {name} is out of reach, so the saved list of its tools was used.")
+        elif (oauth := workspace.mcp_servers[name].oauth) and oauth.per == "person":
+            notes.append(f"The agents had no tools of the MCP server {name}, to which each person signs in.")
         elif any(wants(agent, name) or could_match(agent.tools, stem_of[name]) for agent in workspace.agents):
             stale = " Its settings have changed since its tools were saved." if name in known else ""
             raise WatchbillError(
