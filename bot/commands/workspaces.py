@@ -78,8 +78,9 @@ def check() -> None:
     workspaces = open_workspaces(settings, with_plugins=True)
     root = workspaces.root
     unknown = [p for w in workspaces for file in w.workflows.values() for p in agent_problems(w, file)]
+    extensions = click.get_current_context().obj or ()
     suites = {workspace.name: load_suite(workspace) for workspace in workspaces}
-    unknown += [p for w in workspaces for p in case_problems(settings, w, suites[w.name])]
+    unknown += [p for w in workspaces for p in case_problems(settings, w, suites[w.name], extensions)]
     if any(workspace.config.triggers for workspace in workspaces):
         import asyncio
 
