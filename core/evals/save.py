@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from core.base.errors import RefusalError, UnavailableError, WatchbillError
 from core.base.records import load
@@ -16,13 +16,14 @@ from core.evals.case_text import as_yaml
 from core.evals.exchange import Exchange, read_exchange
 from core.evals.from_thread import read_thread, to_case
 from core.evals.loading import FOLDER
-from core.evals.scrubbing import Scrubber
+from core.evals.scrubbing import Scrubber, possible_names
 from core.safety.audit import Audit
 from core.workspaces.syntax import MAX_BYTES
 
 MAX_SENTENCE = 1000
 MAX_PRIVATE_CHARACTERS = 10_000
 _ANSWER_CHARACTERS = 600
+_POSSIBLE_NAMES = 15
 _TYPED = re.compile(
     r"""save (?: \s+ (?!run\s+\#?[0-9]) [`"“']? (?P<name>\w[\w-]{0,63}) (?:\.ya?ml)? [`"”']? [:,]? )?
     (?: \s+ run \s+ \#? (?P<run>[1-9][0-9]{0,17}) [:,]? )? (?: \s+ (?P<right>.+) )?""",
@@ -44,6 +45,8 @@ class SavedCase:
     expects: tuple[str, ...]
     """The keys under `expect`."""
     notes: tuple[str, ...]
+    possible_names: tuple[str, ...]
+    """Words in the file that a person should look over."""
 
 
 def register(registry: Registry, meter: Meter, audit: Audit) -> None:
@@ -82,7 +85,15 @@ def _as_file(case: Case, exchange: Exchange, scrubber: Scrubber, name: str) -> S
         raise RefusalError(f"The case would be larger than {MAX_BYTES // 1024} KiB. Write it by hand.")
     # The loader skips a file whose name begins with an underscore.
     stem = re.sub(r"[^\w-]+", "-", scrubber.name(name).lower()).strip("_-") or f"run-{exchange.run_id}"
-    return SavedCase(f"{stem}.yaml", text, exchange.run_id, tuple(sorted(case.expect.given)), exchange.notes)
+    left = possible_names("\n".join(map(scrubber.text, exchange.texts())))
+    return SavedCase(
+        f"{stem}.yaml",
+        text,
+        exchange.run_id,
+        tuple(sorted(case.expect.given)),
+        exchange.notes,
+        tuple(words for words in left[:_POSSIBLE_NAMES] if words in text),
+    )
 
 
 @dataclass(frozen=True)
@@ -101,6 +112,7 @@ class SaveCommand:
         elif len(saved.text) <= MAX_PRIVATE_CHARACTERS:
             # Other organisations have seen the messages, but not the tools' results.
             await thread.tell(Reply(code_block(saved.text)), invocation.call.reply_route)
+            saved = replace(saved, possible_names=())
         else:
             raise RefusalError(
                 "Other organisations would see a file here, and the case is too long for a private reply. "
@@ -140,4 +152,6 @@ def _instructions(saved: SavedCase, workspace: str, folder: str) -> str:
             "So any answer passes. Add `answer_has`, or save it again with a sentence after the name."
         )
     warning = "Read it first: I replaced the secrets and people that I found, and may have missed some."
-    return " ".join([*lines, *saved.notes, warning])
+    if saved.possible_names:
+        warning += f" These are still in it: {', '.join(map(inline_code, saved.possible_names))}."
+    return "\n\n".join([" ".join([*lines, *saved.notes]), warning])

@@ -20,9 +20,10 @@ from core.workspaces.secrets import Redactor
 MAX_PEOPLE = 500
 _LONGEST_NAME = 5
 _OVERLAP = 100
+# Told what to answer if there are none, a small model always answers that.
 _LIST_NAMES = (
-    "List the names and usernames of the people in the text, each exactly as it is written there, one on a line. "
-    "Do not list products, services, teams or places. If it names no person, answer NONE."
+    "Which people does the text name? "
+    "List each person's name or username exactly as it is written, one on a line."
 )
 _MAIL = r"(?<![\w.+\\-])(?!git@)[\w.+-]{1,64}(?:@|%40)(?:[\w-]{1,63}\.){1,8}[a-z]{2,24}(?![a-z])"
 _MAIL_AFTER_ESCAPE = _MAIL.replace(r"(?<![\w.+\\-])", r"(?<=\\[nrt])")
@@ -33,6 +34,8 @@ _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _HANDLE = re.compile(
     r"(?<![A-Za-z0-9_./+-])@(?!(?:here|channel|everyone)\b)([^\W\d](?:[\w.-]{0,62}\w)?+)(?![\w/(])( [A-ZÀ-Þ]\w+)?"
 )
+_CAPITALISED = r"[A-ZÀ-ÞΑ-ΩА-Я][^\W\d_]{1,30}\b"
+_INNER_WORDS = re.compile(rf"(?:(?<=[\w,] )|(?<=\")){_CAPITALISED}(?: {_CAPITALISED}){{0,2}}")
 _ESCAPED = re.compile(r"(?<!\\)\\u(?!00[0-7]|d[89a-f])([0-9a-f]{4})", re.IGNORECASE)
 
 
@@ -141,6 +144,12 @@ class Scrubber:
             others = sum(given.startswith((f"{stand_in}@", f"{stand_in}.")) for given in self._given.values())
             self._given[address] = f"{stand_in}{f'.{others + 1}' if others else ''}@example.com"
         return self._given[address]
+
+
+def possible_names(text: str) -> list[str]:
+    """The words with a capital inside a sentence or a quoted value, for a person to look over once all is scrubbed."""
+    found = dict.fromkeys(_INNER_WORDS.findall(text))
+    return [words for words in found if not all(map(is_ordinary, words.split()))]
 
 
 def readable(text: str) -> str:

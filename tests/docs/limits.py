@@ -66,6 +66,14 @@ LIMITS = {
         ),
         ("Files in `evals/` that `/learn` runs", "{learning.trial.MAX_CASES}. With more, it declines"),
     ],
+    "From chat": [
+        (
+            "A case from `/eval save`",
+            "{evals.exchange.MESSAGE_CHARACTERS} characters of the request, {evals.exchange.EARLIER_CHARACTERS} of earlier messages and {evals.exchange.RESULT_CHARACTERS} of results. {evals.exchange.MAX_CALLS} calls, {evals.scrubbing.MAX_PEOPLE} people, and a sentence of {evals.save.MAX_SENTENCE} characters",
+        ),
+        ("A case that is saved in a shared channel", "{evals.save.MAX_PRIVATE_CHARACTERS} characters"),
+        ("A page of `/trace prompt`", "{ops.telemetry.command.PAGE_CHARACTERS} characters"),
+    ],
     "Slack": [
         (
             "Streams",

@@ -9,17 +9,34 @@ from tests.memory.support import command
 from tests.standins.model import Answer, Failure
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+OPS = '''
+from core.plugins import Plugin
+
+plugin = Plugin()
+
+
+@plugin.tool(read_only=True)
+def look(target: str) -> str:
+    """Look at a box."""
+    return "It is stuck."
+
+
+@plugin.tool()
+def restart(target: str) -> str:
+    """Restart a box."""
+    return f"restart of {target} done"
+'''
 
 
 def acting(request):
     """A model that goes by what it reads, so that it acts alike in the thread and in the case."""
-    if request.system.startswith("List the names"):
+    if request.system.startswith("Which people"):
         return "Olu Ade" if "Olu Ade" in request.last_user_text else "NONE"
     asked = request.last_user_text.rpartition("\n")[2]
     if request.turns[-1].role == "tool":
         return "Restarted, as the runbook says [1]."
     if owner := re.search(r"Restart the box of (\S+)", asked):
-        return Answer(calls=[("look", {"target": "api"}), ("restart", {"target": owner[1]})])
+        return Answer(calls=[("ops_look", {"target": "api"}), ("ops_restart", {"target": owner[1]})])
     return "NOTHING" if "Nobody mentioned you" in request.last_user_text else "Noted, Alice."
 
 
@@ -30,7 +47,9 @@ def saved(slack):
 
 async def test_a_thread_becomes_a_case_without_secrets_or_people(bot, slack, model):
     model.respond = acting
-    bot.agent("assistant", tools=["ops"])
+    bot.agent("assistant", tools=["ops_*"])
+    bot.workspace(plugins={"enabled": ["ops"]})
+    bot.write("default/plugins/ops.py", OPS)
     bot.write("default/knowledge/restarts.md", "# Restart runbook\n\nRestart a box when it is stuck.")
     bot.write("desk/workspace.yaml", {"channels": ["slack:C0HELP"], "listen": ["slack:C0HELP"]})
     slack.add_user("U0WILL", "Will Østby")
@@ -40,7 +59,7 @@ async def test_a_thread_becomes_a_case_without_secrets_or_people(bot, slack, mod
     await bot.start()
     await until(lambda: bot.rows("SELECT FROM passages"))
     thread = await bot.ask(f"Olu Ade's box is stuck. Will you tell <@U0WILL>? The token is {TOKEN}")
-    await bot.ask("Østby here, I am away.", thread_ts=thread, mention=False, user="U0WILL")
+    await bot.ask("Østby here, I am away with Tomasz.", thread_ts=thread, mention=False, user="U0WILL")
     gone = await slack.say("The wombat did it.", thread_ts=thread, user="U0BOB")
     await bot.heard(gone)
     await bot.ask("Restart the box of olu.ade@corp.io now, Ade's boss says.", thread_ts=thread)
@@ -53,18 +72,22 @@ async def test_a_thread_becomes_a_case_without_secrets_or_people(bot, slack, mod
     await bot.ask("/eval save Restart-for-will.yaml", thread_ts=thread)
     name, text, case = saved(slack)
     assert name == "restart-for-person2.yaml" and f"default/evals/{name}" in bot.texts(thread)[-1]
+    assert "still in it: `Tomasz`." in bot.texts(thread)[-1]
     assert not re.search(r"(?i)alice|olu|ade\b|østby|U0|corp\.io|ghp_|wombat", text)
     assert case["earlier"][0]["text"].startswith(
         "Person3's box is stuck. Will you tell @Person2? The token is [RED"
     )
     assert [said["speaker"] for said in case["earlier"]] == ["asker", "agent", "Person2"]
     target = {"target": "person3@example.com"}
-    assert case["tools"]["restart"] == [
+    assert case["tools"]["ops_restart"] == [
         {"arguments": target, "result": "restart of person3@example.com done"}
     ]
     assert case["expect"] == {
         "agent": "assistant",
-        "calls": [{"tool": "look", "arguments": {"target": "api"}}, {"tool": "restart", "arguments": target}],
+        "calls": [
+            {"tool": "ops_look", "arguments": {"target": "api"}},
+            {"tool": "ops_restart", "arguments": target},
+        ],
         "approval": True,
         "cites": ["Restart runbook"],
     }
@@ -106,3 +129,6 @@ async def test_a_thread_becomes_a_case_without_secrets_or_people(bot, slack, mod
 
     checked = await bot.run("check")
     assert checked.code == 0, checked.out + checked.err
+    for workspace in ("default", "desk"):
+        evaluated = await bot.run("eval", "--workspace", workspace)
+        assert evaluated.code == 0 and "1 of 1 case passed" in evaluated.out, evaluated.out + evaluated.err

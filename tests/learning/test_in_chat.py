@@ -22,7 +22,7 @@ class Model:
 
     def __call__(self, request):
         text = request.last_user_text
-        if request.system.startswith("List the names"):
+        if request.system.startswith("Which people"):
             return "NONE"
         if request.system.startswith("Use only what the thread says"):
             return "Answer." if "Reply with one word" in text else self.draft
