@@ -57,7 +57,7 @@ async def prepare(
     model = meter.model(workspace, "agent")
 
     async def ask(rules: str, request: str) -> str:
-        completion = await meter.complete(thread, model, Prompt(rules, (UserMessage(request),)))
+        completion = await meter.complete(thread, model, Prompt(rules, (UserMessage(request),), temperature=0))
         if completion.stop == "length":
             raise RefusalError("The model's draft was cut off at its length limit. Try again with a hint.")
         return completion.message.text.strip()
@@ -114,10 +114,11 @@ def _shortened(text: str) -> str:
 
 
 def choose_check(drafted: Drafted, answered: str, asked: str) -> str:
-    """Words for the case to expect: in the draft and in the thread's answer, and not in the question.
+    """Words for the case to expect: in the draft and in the thread's answer, and not in the question or the old skill.
 
     The model's choice counts if it is such. Raises `RefusalError` if there are none, as the draft is then made up.
     """
+    asked = f"{asked}\n{drafted.known}"
     added, answered, asked = (" ".join(text.lower().split()) for text in (drafted.added, answered, asked))
 
     def fits(words: str) -> bool:
@@ -135,6 +136,6 @@ def choose_check(drafted: Drafted, answered: str, asked: str) -> str:
     if check := next(filter(fits, [*chosen, *others]), None):
         return check
     raise RefusalError(
-        "The model's draft has nothing of the answer that this thread gives, so I dropped it. "
+        "The model's draft adds nothing of the answer that this thread gives, so I dropped it. "
         "Try again with a hint, such as `/learn the port is 8443`."
     )

@@ -146,7 +146,7 @@ async def test_discord_shows_a_long_draft_whole_and_a_changed_file_refuses_the_p
 ):
     steps = "\n".join(f"{n}. Turn valve-{n} @everyone ``` \u202e" + "😀" * 20 for n in range(500, 540))
     install.workspace(admins=[f"discord:{discord_world.ALICE}"])
-    model.respond = Model(f"NAME: Valves\nWHEN: Valves\nTRIGGERS: valves\nTEXT: {steps}\nCHECK: valve-507")
+    model.respond = Model(f"TITLE: Valves\nKEYWORDS: valves\nTEXT: {steps}\nCHECK: valve-507")
     await install.start()
     thread = await ask("How do I open the valves?")
     await install.rows(
