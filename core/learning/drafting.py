@@ -112,7 +112,11 @@ class Drafter:
             raise RefusalError(f"The model's draft has over {MAX_CHARACTERS:,} characters. {_AGAIN}")
         form = dict(re.findall(r"^([A-Z]+): (.*)", task, re.MULTILINE))
         # A small model copies a line of the form that it cannot fill in.
-        fields = {label: text for label, text in read_fields(reply, list(form)).items() if text.rstrip('.') != form[label]}
+        fields = {
+            label: text
+            for label, text in read_fields(reply, list(form)).items()
+            if text.rstrip(".") != form[label]
+        }
         if re.fullmatch(r"\W*NONE\W*", fields.get(needed[-1], reply), re.IGNORECASE):
             raise RefusalError(
                 "The model found no answer in this thread. Write the answer here, then `/learn` again."
@@ -140,7 +144,11 @@ class Drafter:
             return await self._change(self._skills[name], material)
         offered = [*re.split(r"[,\n]", fields.get("KEYWORDS", "")), fields["TITLE"]]
         words = dict.fromkeys(_one_line(word).lower() for word in offered)
-        triggers = [word for word in words if 0 < len(word.split()) <= _TRIGGER_WORDS and has_word(material.lower(), word)]
+        triggers = [
+            word
+            for word in words
+            if 0 < len(word.split()) <= _TRIGGER_WORDS and has_word(material.lower(), word)
+        ]
         keys = {"name": name, "description": clip(_one_line(fields["TITLE"]), _DESCRIPTION_CHARACTERS)}
         head = _front_matter({**keys, "triggers": triggers[:_TRIGGERS]})
         path = f"skills/{name}.md"

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from core.evals.case import Case
 from core.evals.case_text import as_yaml
-from core.learning.lesson import Lesson, status_of
+from core.learning.lesson import Lesson, status_of, with_standing_cases
 from core.workspaces import Workspace
 
 
@@ -20,7 +20,8 @@ def files_of(chosen: Sequence[Lesson], visible: Sequence[Lesson], workspace: Wor
     Of a lesson that is not in use only the case is given, since its file would overwrite a newer one.
     """
     in_use = [lesson for lesson in chosen if status_of(lesson, visible, workspace) == "in use"]
-    return {one.path: one.text for one in in_use} | {one.case_path: case_text(one) for one in chosen}
+    tested = [lesson for lesson in with_standing_cases(visible, workspace) if lesson in chosen]
+    return {one.path: one.text for one in in_use} | {one.case_path: case_text(one) for one in tested}
 
 
 def zipped(files: Mapping[str, str]) -> bytes:

@@ -106,3 +106,17 @@ def status_of(lesson: Lesson, visible: Sequence[Lesson], workspace: Workspace) -
     ):
         return "replaced"
     return "in use" if in_file == lesson.file_version else "outdated"
+
+
+def with_standing_cases(visible: Sequence[Lesson], workspace: Workspace) -> list[Lesson]:
+    """Leave out the lessons whose case expects words that a later change, or the file, has taken out of the skill."""
+    skills = {name: skill.instructions for name, skill in workspace.skills.items()}
+    for lesson in visible:
+        if lesson.skill and status_of(lesson, visible, workspace) == "in use":
+            skills[lesson.name] = lesson.skill["instructions"]
+
+    def stands(lesson: Lesson) -> bool:
+        [[expected]] = lesson.test_case["expect"]["answer_has"]
+        return lesson.kind == "answer" or expected in " ".join(skills.get(lesson.name, "").lower().split())
+
+    return list(filter(stands, visible))

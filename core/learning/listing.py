@@ -64,6 +64,8 @@ class Learned:
         await invocation.require_admin("export what I have learned")
         thread = invocation.thread
         files = export.files_of(chosen, lessons, thread.workspace)
+        if not files:
+            raise RefusalError("There is nothing to export: the skill has changed since.")
         await thread.outbox.send("export", File("learned.zip", export.zipped(files)))
         self.audit.note(thread.run, "lesson.export", ", ".join(str(lesson.id) for lesson in chosen))
         return f"Unpack the {counted(len(files), 'file')} in the workspace's folder, and commit them. {caution(chosen)}"

@@ -57,7 +57,9 @@ async def prepare(
     model = meter.model(workspace, "agent")
 
     async def ask(rules: str, request: str) -> str:
-        completion = await meter.complete(thread, model, Prompt(rules, (UserMessage(request),), temperature=0))
+        completion = await meter.complete(
+            thread, model, Prompt(rules, (UserMessage(request),), temperature=0)
+        )
         if completion.stop == "length":
             raise RefusalError("The model's draft was cut off at its length limit. Try again with a hint.")
         return completion.message.text.strip()

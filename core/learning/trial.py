@@ -16,7 +16,7 @@ from core.evals.evaluator import Evaluator
 from core.evals.loading import Suite, load_suite
 from core.evals.report import Report
 from core.learning import store
-from core.learning.lesson import Lesson, status_of
+from core.learning.lesson import Lesson, status_of, with_standing_cases
 from core.workspaces import Workspace
 
 log = logging.getLogger(__name__)
@@ -43,7 +43,8 @@ async def learned_for_everyone(db: Database, workspace: Workspace, suite: Suite)
 
 async def _learned_in(db: Database, workspace: Workspace, suite: Suite, audience: str) -> in_evals.Learned:
     lessons = await store.visible(db, workspace.name, audience)
-    return in_evals.Learned(await asyncio.to_thread(_in_use, lessons, workspace), _cases_of(lessons, suite))
+    cases = _cases_of(with_standing_cases(lessons, workspace), suite)
+    return in_evals.Learned(await asyncio.to_thread(_in_use, lessons, workspace), cases)
 
 
 def _in_use(lessons: Sequence[Lesson], workspace: Workspace) -> list[in_evals.Lesson]:

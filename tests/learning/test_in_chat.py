@@ -111,6 +111,8 @@ async def test_a_change_to_a_skill_keeps_its_audience_and_its_version(bot, slack
     assert model.requests[-1].system == model.requests[-2].system
     assert (bot.workspaces / "default/skills/reboot.md").read_text() == REBOOT
 
+    tried = await bot.run("eval")
+    assert re.search(r"learned-\d+-reboot +pass", tried.out) and tried.code == 1, tried.err
     exported = await bot.run("learned", "export", "out")
     assert exported.code == 0, exported.err
     assert "license: MIT" in (bot.folder / "out/skills/reboot.md").read_text()
@@ -131,6 +133,7 @@ async def test_a_change_to_a_skill_keeps_its_audience_and_its_version(bot, slack
     bot.write("default/skills/reboot.md", REBOOT.replace("5 minutes", "an hour"))
     await until(lambda: stands_as("outdated"))
     assert "Wait an hour" in await shown(bot, "reboot db7", channel=TEAM)
+    assert "nothing to export" in await command(bot, "learned export", channel=TEAM)
     bot.write("default/skills/reboot.md", (bot.folder / "out/skills/reboot.md").read_text())
     await until(lambda: stands_as("exported"))
 
