@@ -38,7 +38,7 @@ def _model(_: click.Context, __: click.Parameter, name: str | None) -> str | Non
 @click.option(
     "--concurrency",
     type=click.IntRange(1, MAX_CONCURRENCY),
-    help="How many cases run at once. Unset: 16, or 1 with a local: model.",
+    help="How many cases run at once. Unset: 32, or 1 with a local: model.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with each answer and call, and no table.")
 @click.option(

@@ -39,7 +39,7 @@ from core.safety.audit import Audit
 from core.workspaces import BrokenFile, Workspace, Workspaces
 from core.workspaces.secrets import Redactor
 
-CONCURRENCY = 16
+CONCURRENCY = 32
 
 
 @dataclass(frozen=True)
