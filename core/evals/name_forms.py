@@ -13,6 +13,18 @@ _NAMES_THAT_ARE_WORDS = """
 """
 ORDINARY_WORDS = frozenset(f"{EVERYDAY_WORDS} {_NAMES_THAT_ARE_WORDS} the and for you none".split())
 
+_GROUP_WORDS = "alerts billing desk group help helpdesk noreply oncall servicedesk squad support team"
+"""One of these makes a handle a group's, as in payments-team."""
+_ROLE_WORDS = """
+    abuse access accounting accounts admin admins ansible ap app backend backup bot build call careers ci compliance
+    contact core customer data db dba deploy design devops devs docker ec eng engineering facilities feedback finance
+    frontend git hello hr incident incidents info infra invoices it jenkins jobs legal mail marketing mods moderators
+    network no notifications office on operations ops orders payments payroll people platform postgres postmaster
+    press privacy procurement product qa reception recruiting release reply root sales security service sre staff
+    tech travel ubuntu user webmaster www
+"""
+_GROUPS, _ROLES = frozenset(_GROUP_WORDS.split()), frozenset(f"{_GROUP_WORDS} {_ROLE_WORDS}".split())
+
 _LETTER = "[A-Za-zÀ-ÖØ-öø-ɏͰ-֏Ḁ-ỿ]"
 """Of the scripts that have capitals. The others write no spaces, or join particles to a name."""
 # In JSON and in a URL, an escape such as \n or %2F may stand right before a name.
@@ -34,6 +46,13 @@ def words_of(name: str) -> list[str]:
 def is_ordinary(word: str) -> bool:
     """Whether a word of a name is also a word of the language. Any word of two letters may be."""
     return word.lower() in ORDINARY_WORDS or (len(word) <= len("de") and _has_capitals(word))
+
+
+def is_role(name: str) -> bool:
+    """Whether a handle, a login or the front of a mail address stands for a team or a service, and for no person."""
+    words = {word.lower() for word in words_of(name.partition("+")[0])}
+    # "Dana from support" is a person.
+    return bool(words) and (words <= _ROLES or (" " not in name and not words.isdisjoint(_GROUPS)))
 
 
 def whole_name(words: list[str]) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 from core.base.errors import RefusalError
 from core.chat import Person
 from core.evals import name_forms
-from core.evals.name_forms import is_ordinary, words_of
+from core.evals.name_forms import is_ordinary, is_role, words_of
 from core.memory.writer import MemoryWriter
 from core.workspaces.secrets import Redactor
 
@@ -25,12 +25,18 @@ _LIST_NAMES = (
     "Which people does the text name? "
     "List each person's name or username exactly as it is written, one on a line."
 )
-_MAIL = r"(?<![\w.+\\-])(?!git@)[\w.+-]{1,64}(?:@|%40)(?:[\w-]{1,63}\.){1,8}[a-z]{2,24}(?![a-z])"
+_MAIL = r"(?<![\w.+\\-])[\w.+-]{1,64}(?:@|%40)(?:[\w-]{1,63}\.){1,8}[a-z]{2,24}(?![a-z])"
 _MAIL_AFTER_ESCAPE = _MAIL.replace(r"(?<![\w.+\\-])", r"(?<=\\[nrt])")
 _SLACK_ID = r"(?-i:(?<![A-Za-z0-9])[UW](?:0[A-Z0-9]{3,11}|(?=[A-Z]{0,9}[0-9])[A-Z0-9]{8,10})(?![A-Za-z0-9]))"
 _ID = rf"{_SLACK_ID}|(?:(?<=@)|(?<=@!)|(?<=/users/))[0-9]{{15,20}}"
 _MAIL_OR_ID = re.compile(f"(?P<mail>{_MAIL}|{_MAIL_AFTER_ESCAPE})|{_ID}", re.IGNORECASE)
-_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
+_FILE_OR_UNIT = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|service|socket|timer)$", re.IGNORECASE)
+"""How logo@2x.png and getty@tty1.service end."""
+_BEFORE_A_LOGIN = re.compile(r"(?:\b(?:ssh|scp|sftp|rsync|mosh)(?: -\w+(?: [^\s@-]\S*)?)* |://)\Z")
+_DECORATOR = (
+    r"^[ \t]*@[\w.]+(?=(?:\s+@\S+){0,9}\s*\n\s*(?:async def|def|class|public|private|protected|fun) )"
+)
+_CODE = re.compile(rf"```.*?```|`[^`\n]*`|{_DECORATOR}", re.DOTALL | re.MULTILINE)
 _HANDLE = re.compile(
     r"(?<![A-Za-z0-9_./+-])@(?!(?:here|channel|everyone)\b)([^\W\d](?:[\w.-]{0,62}\w)?+)(?![\w/(])( [A-ZÀ-Þ]\w+)?"
 )
@@ -68,7 +74,10 @@ class Scrubber:
 
     def _find(self, text: str) -> Iterator[tuple[int, int, str]]:
         for found in _MAIL_OR_ID.finditer(text):
-            yield *found.span(), self._mail(found[0]) if found["mail"] else self._id(found[0])
+            if not found["mail"]:
+                yield *found.span(), self._id(found[0])
+            elif stand_in := self._address(found):
+                yield *found.span(), stand_in
         folded = name_forms.folded(text)
         for pattern, (first_letters, stand_in) in self._forms.items():
             start = -1
@@ -137,6 +146,16 @@ class Scrubber:
             self._given[written] = f"person{self._number(set())}_id"
         return self._given[written]
 
+    def _address(self, found: re.Match[str]) -> str | None:
+        """What replaces something with an @ in it. None if it is no person's. A login keeps its host."""
+        user, _, host = found[0].replace("%40", "@").partition("@")
+        if is_role(user) or _FILE_OR_UNIT.search(host):
+            return None
+        before = found.string[max(0, found.start() - _OVERLAP) : found.start()]
+        if _BEFORE_A_LOGIN.search(before) or found.string.startswith((":/", ":~"), found.end()):
+            return f"person{self._number(set(words_of(user.lower())))}@{host}"
+        return self._mail(found[0])
+
     def _mail(self, written: str) -> str:
         address = written.lower().replace("%40", "@")
         if address not in self._given:
@@ -176,7 +195,11 @@ async def scrubber_for(
         listed += _names_in(await writer.write(_LIST_NAMES, text[start : start + writer.room]), text)
 
     def build() -> Scrubber:
-        names = [name for name in [*_handles_in(text), *listed] if name.lower() not in not_people]
+        names = [
+            name
+            for name in [*_handles_in(text), *listed]
+            if name.lower() not in not_people and not is_role(name)
+        ]
         people = [*participants, *_those_in(text, colleagues), *(Person("", name) for name in names)]
         return Scrubber(redactor, dict.fromkeys(people))
 

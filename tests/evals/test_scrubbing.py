@@ -69,11 +69,24 @@ async def scrubber(text, name, listed="NONE", colleagues=()):
         ("Ana", r"to\nzed%40a.io git@a.io:x lib@1.2.3", r"to\nperson2@example.com git@a.io:x lib@1.2.3"),
         ("Ana", "@Raj Patel and raj, @Kim Please", "@Person2 and Person2, @Person3 Please"),
         ("Ana", "@here @ops @types/node `@property`", "@here @ops @types/node `@property`"),
+        (
+            "Ana",
+            "ana-team@a.io zed+support@a.io, ssh -p 22 zed@db.a.io, scp x zed@db.a.io:/tmp",
+            "Person1-team@a.io person2@example.com, ssh -p 22 person2@db.a.io, scp x person2@db.a.io:/tmp",
+        ),
         ("Ana", "it is hunter2hunter2", "it is [REDACTED:known-secret]"),
     ],
 )
 async def test_a_name_goes_however_it_is_written(name, text, expected):
     assert (await scrubber(text, name)).text(text) == expected
+
+
+async def test_what_is_no_person_s_stays():
+    text = (
+        "Mail it-help@corp.com or hr@corp.com, or ping @oncall, @on-call and @payments-team. ssh deploy@db.corp.com, "
+        "git@corp.com:a/b.git, @corp/ui, logo@2x.png, getty@tty1.service\n@cache\n@pytest.fixture\ndef cache(): ..."
+    )
+    assert (await scrubber(text, "Ana", "oncall\nIT Support")).text(text) == text
 
 
 async def test_the_model_only_lists_and_colleagues_count_where_they_are_named():
