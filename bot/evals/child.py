@@ -1,4 +1,4 @@
-"""The process behind `Evaluator`: it reads a trial as JSON, and prints the reports or an error as JSON."""
+"""The process behind `Evaluator`: it reads a trial as JSON, and prints lines of JSON as that describes."""
 
 import asyncio
 import json
@@ -14,7 +14,7 @@ from core.base.concurrency import Background
 from core.base.errors import WatchbillError
 from core.base.records import dump, load
 from core.evals.evaluator import Trial
-from core.evals.report import Report
+from core.evals.report import Report, Spent
 from core.evals.server_tools import read_saved
 from core.workspaces.secrets import Redactor
 
@@ -23,6 +23,11 @@ async def _end_with(parent: int) -> None:
     while os.getppid() == parent:  # noqa: ASYNC110
         await asyncio.sleep(0.5)
     signal.raise_signal(signal.SIGTERM)
+
+
+def _tell(spent: Spent) -> None:
+    """While the cases run, `sys.stdout` leads elsewhere."""
+    print(json.dumps({"spent": dump(spent)}), file=sys.__stdout__, flush=True)
 
 
 async def _run(settings: Settings, trial: Trial, redactor: Redactor) -> list[Report]:
@@ -34,7 +39,7 @@ async def _run(settings: Settings, trial: Trial, redactor: Redactor) -> list[Rep
         background.start(_end_with(trial.parent))
         listings, notes = await live.list_tools(workspace, read_saved(workspace))
         async with open_session(
-            live, [workspace], suite, Options(trial.repeat), trial.extra_cases
+            live, [workspace], suite, Options(trial.repeat, on_spent=_tell), trial.extra_cases
         ) as session:
             return [
                 await session.run(Version(workspace, lessons, listings, notes)) for lessons in trial.versions

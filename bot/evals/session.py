@@ -25,7 +25,7 @@ from core.evals.knowledge import embed_knowledge, fill_knowledge
 from core.evals.lessons import Lesson, taught
 from core.evals.loading import Suite
 from core.evals.meter import SceneMeter
-from core.evals.report import Attempt, CaseResult, Report
+from core.evals.report import Attempt, CaseResult, Report, Spent
 from core.evals.scene import Scenes
 from core.evals.scratch_store import scratch_database
 from core.evals.stage import Stage, staged
@@ -51,6 +51,7 @@ class Options:
     tell: Callable[[str], None] = lambda _: None
     """Given a line on what takes time."""
     on_attempt: Callable[[str, Attempt], None] = lambda *_: None
+    on_spent: Callable[[Spent], None] = lambda _: None
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ class Session:
             taught(version.workspace, version.lessons), platform, self.chosen, has_desk=has_desk
         )
         chat = Chat({platform: SceneSurface(platform, scenes)}, Workspaces.of(workspace), live.redactor)
-        meter = SceneMeter(self.models, self.default, scenes=scenes)
+        meter = SceneMeter(self.models, self.default, scenes=scenes, on_spent=self.options.on_spent)
         tools = server_tools.tools_of(version.listings)
 
         async def listed(*_: object) -> list[Tool]:

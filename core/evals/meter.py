@@ -1,11 +1,13 @@
 """Counts what each scene spends, and notices a model's failure even where a turn carries on without it."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from core.base.errors import RefusalError
 from core.chat import RunScope
 from core.engine.usage import Meter
+from core.evals.report import Spent
 from core.evals.scene import Scenes
 from core.models import (
     Completion,
@@ -22,6 +24,7 @@ from core.models import (
 @dataclass(frozen=True)
 class SceneMeter(Meter):
     scenes: Scenes = field(default_factory=Scenes)
+    on_spent: Callable[[Spent], None] = lambda _: None
 
     async def complete(
         self, scope: RunScope, model: ModelOptions, prompt: Prompt, on_text: OnText | None = None
@@ -44,8 +47,11 @@ class SceneMeter(Meter):
                     f"{model.model} took too long. If it serves one request at a time, use --concurrency 1."
                 )
             raise
-        scene.tokens += completion.usage.input_tokens + completion.usage.output_tokens
-        scene.cost += completion.usage.cost_usd
+        usage = completion.usage
+        spent = Spent(completion.model, usage.input_tokens + usage.output_tokens, usage.cost_usd)
+        scene.tokens += spent.tokens
+        scene.cost += spent.cost
+        self.on_spent(spent)
         if not self.models.knows_price(model):
             scene.unpriced.add(model.model)
         return completion

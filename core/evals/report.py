@@ -9,6 +9,15 @@ Status = Literal["passed", "failed", "error"]
 
 
 @dataclass(frozen=True)
+class Spent:
+    """What one call to a model used."""
+
+    model: str
+    tokens: int
+    cost: float
+
+
+@dataclass(frozen=True)
 class MadeCall:
     """A call that a model made."""
 

@@ -96,7 +96,10 @@ class Offer:
                     scores.own_before == "passed",
                 ),
                 ("Its case does not pass with the draft.", scores.own_after != "passed"),
-                (f"{counted(scores.errors, 'case')} could not be run.", scores.errors),
+                (
+                    f"{counted(scores.errors, 'case')} could not be run, which the scores leave out.",
+                    scores.errors,
+                ),
             )
             if applies
         ]

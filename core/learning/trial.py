@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from core.base.concurrency import cancel
 from core.base.db import Database
 from core.base.errors import RefusalError, WatchbillError
 from core.chat import Thread
@@ -14,7 +15,7 @@ from core.evals import lessons as in_evals
 from core.evals.case import Case
 from core.evals.evaluator import Evaluator
 from core.evals.loading import Suite, load_suite
-from core.evals.report import Report
+from core.evals.report import Report, Spent
 from core.learning import store
 from core.learning.lesson import Lesson, status_of, with_standing_cases
 from core.workspaces import Workspace
@@ -89,39 +90,65 @@ async def runnable_suite(workspace: Workspace) -> Suite:
 
 
 async def try_out(thread: Thread, evaluator: Evaluator, draft: Lesson) -> Scores:
-    """Run the cases that this channel can see. What they cost is staged on the run."""
+    """Run the cases that this channel can see. Raises `RefusalError` as soon as a budget is used up."""
     run, workspace = thread.run, thread.workspace
     suite = await runnable_suite(workspace)
     now = await _learned_in(run.db, workspace, suite, run.origin.audience)
     cases = {**now.cases, draft.case_name: Case.model_validate(draft.test_case)}
-    await check_budgets(thread)
-    await run.checkpoint()
-    try:
-        before, after = await evaluator.run(
-            workspace.name, [now.lessons, [*now.lessons, _for_eval(draft)]], cases
+    versions = [now.lessons, [*now.lessons, _for_eval(draft)]]
+    before, after = await _run_within_budgets(thread, evaluator, versions, cases)
+    scores = scores_of(before, after, draft.case_name, suite.cases)
+    if not scores.total:
+        raise WatchbillError(
+            "No case could be run, so the draft is untested. Is the model up? Try again later."
         )
+    return scores
+
+
+async def _run_within_budgets(
+    thread: Thread,
+    evaluator: Evaluator,
+    versions: Sequence[Sequence[in_evals.Lesson]],
+    cases: Mapping[str, Case],
+) -> list[Report]:
+    """Each call is charged and committed as it ends, so a trial that is stopped or killed has paid too."""
+    run, news = thread.run, asyncio.Event()
+
+    def pay(spent: Spent) -> None:
+        charge(run, spent.model, spent.tokens, spent.cost)
+        news.set()
+
+    await check_budgets(thread)
+    trial = asyncio.create_task(evaluator.run(thread.workspace.name, versions, cases, on_spent=pay))
+    trial.add_done_callback(lambda _: news.set())
+    try:
+        while not trial.done():
+            await run.checkpoint()
+            await check_budgets(thread)
+            await news.wait()
+            news.clear()
+    finally:
+        await cancel(trial)
+    try:
+        return trial.result()
     except WatchbillError as error:
         # It may quote files and name paths, which are not for a channel.
         log.warning("Run %d: the cases could not be run. %s", run.id, error)
         raise WatchbillError("The cases could not be run. The log and `watchbill eval` say why.") from error
-    charge(run, after.model, before.tokens + after.tokens, before.cost + after.cost)
-    if after.count("error") == len(after.cases):
-        raise WatchbillError(
-            "No case could be run, so the draft is untested. Is the model up? Try again later."
-        )
-    return _scores(before, after, draft.case_name, suite)
 
 
-def _scores(before: Report, after: Report, own: str, suite: Suite) -> Scores:
+def scores_of(before: Report, after: Report, own: str, in_files: Collection[str]) -> Scores:
+    """Only cases that ran on both sides count, or an outage on one side would look like a gain or a loss."""
     was, now = ({case.name: case.status for case in report.cases} for report in (before, after))
-    worse = tuple(name for name in now if (was.get(name), now[name]) == ("passed", "failed"))
+    ran = [name for name in now if "error" not in (was[name], now[name])]
+    worse = tuple(name for name in ran if (was[name], now[name]) == ("passed", "failed"))
     return Scores(
-        len(now),
-        before.count("passed"),
-        after.count("passed"),
+        len(ran),
+        sum(was[name] == "passed" for name in ran),
+        sum(now[name] == "passed" for name in ran),
         was[own],
         now[own],
         worse,
-        tuple(name for name in worse if name in suite.cases),
-        sum("error" in (was.get(name), now[name]) for name in now),
+        tuple(name for name in worse if name in in_files),
+        len(now) - len(ran),
     )
