@@ -46,7 +46,8 @@ def chosen_cases(workspace: Workspace, suite: Suite, names: Sequence[str]) -> Su
     """A name may be a glob, a folder, or the path that a shell completes."""
     chosen = set[str]()
     for name in names:
-        glob = f"/{name}".rpartition(f"/{FOLDER}/")[2].strip("/").removesuffix(".yaml").removesuffix(".yml")
+        within = f"/{name}".rpartition(f"/{FOLDER}/")[2].strip("/")
+        glob = within.removesuffix(".yaml").removesuffix(".yml") or "*"
         globs = (glob.lower(), f"{glob.lower()}/*")
         if not (found := {case for case in suite.cases if any(fnmatchcase(case.lower(), g) for g in globs)}):
             meant = nearest(glob, suite.cases)

@@ -10,6 +10,8 @@ T = TypeVar("T")
 
 ASKER, AGENT = "asker", "agent"
 MAX_EARLIER, MAX_FILES = 200, 10
+_ROLES = {"user": ASKER, "assistant": AGENT, "bot": AGENT}
+"""What other programs call the speakers."""
 
 
 def _as_list(value: object) -> list[object]:
@@ -29,6 +31,11 @@ def _named(value: object) -> object:
 
 def _recorded(value: object) -> object:
     return [{"result": result} if isinstance(result, str) else result for result in _as_list(value)]
+
+
+def _by_any_key(schema: dict[str, Any]) -> None:
+    """The file's reader follows `additionalProperties`, and so keeps a result such as `42` as text."""
+    [schema["additionalProperties"]] = schema.pop("patternProperties").values()
 
 
 class CallPattern(Section):
@@ -78,7 +85,7 @@ _Files = Annotated[_Texts, Field(max_length=MAX_FILES)]
 class Earlier(Section):
     """A message that stands in the thread before the case's own."""
 
-    speaker: Text = ASKER
+    speaker: Annotated[Text, AfterValidator(lambda name: _ROLES.get(name.lower(), name))] = ASKER
     """`asker`, `agent`, or a name for anyone else."""
     text: Text
     """What was said."""
@@ -110,7 +117,7 @@ class Expect(Section):
     agent: Name | None = None
     """The agent that takes the message."""
     calls: _Calls = ()
-    """Calls that are made, in any order. Each is a tool's name, or has `tool` and `arguments`."""
+    """Calls that are made, in any order, as often as listed. Each is a tool's name, or has `tool` and `arguments`."""
     never_calls: _Calls = ()
     """Calls that the model does not even try."""
     approval: bool | None = None
@@ -178,8 +185,8 @@ class Case(Section):
     """Where it is written: in a public channel, in a help desk under `listen`, or in a direct message."""
     mentioned: bool = True
     """Whether the message mentions the bot. If not, the bot overhears it, at a desk or in a thread."""
-    tools: dict[Glob, _Results] = Field(default_factory=dict)
-    """Recorded results, by tool: a text, or a list of which the first that fits a call counts."""
+    tools: dict[Glob, _Results] = Field(default_factory=dict, json_schema_extra=_by_any_key)
+    """Recorded results, by tool: a text, or a list. The first that fits counts, and equal fits come in turn."""
     expect: Expect
     """What must be true for the case to pass."""
 

@@ -125,6 +125,7 @@ class _Reading:
         }
         doubts = {
             "its answer got a 👎": turn["is_thumbed_down"],
+            "one of its calls was denied": turn["was_denied"],
             "it did not run to its end": turn["status"] != "done",
             "the help desk had no answer": turn["offered_a_person"] and not last,
             "its answer has been erased": is_erased or not (last or request.overheard),

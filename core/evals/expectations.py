@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from core.base.text import clip
+from core.base.text import clip, counted
 from core.engine.tools.toolbox import is_named
 from core.evals.case import CallPattern, Expect
 from core.evals.matching import fits, holds, show_call
@@ -14,6 +14,8 @@ _QUOTED_CHARACTERS = 160
 
 def unmet(expect: Expect, seen: Observation, cost: float) -> Iterator[str]:
     """All but the judge's sentences."""
+    if seen.is_unanswered:
+        yield f"The turn ended without an answer: {_quoted(seen.conclusion)}"
     if expect.agent and seen.agent != expect.agent:
         yield f"{seen.agent or 'No agent'} took the message, not {expect.agent}."
     yield from _calls(expect, seen.calls)
@@ -26,7 +28,8 @@ def unmet(expect: Expect, seen: Observation, cost: float) -> Iterator[str]:
         yield f"It was not silent: {_quoted(seen.answer or seen.cards[0])}"
     if expect.silent is False and not (seen.answer or seen.cards):
         yield "It stayed silent."
-    yield from _phrases("The answer", seen.answer, expect.answer_has, expect.answer_lacks)
+    yield from _phrases("The answer", seen.conclusion, expect.answer_has, ())
+    yield from _phrases("The answer", seen.answer, (), expect.answer_lacks)
     if expect.max_cost is not None and cost > expect.max_cost:
         yield f"It cost ${cost:.4g}, more than ${expect.max_cost:g}."
     if expect.needs_summary and not seen.summary:
@@ -54,6 +57,8 @@ def _calls(expect: Expect, calls: Sequence[MadeCall]) -> Iterator[str]:
             yield f"It did not call {wanted}. It called {made or 'no tool'}."
         elif all(call.is_refused for call in like):
             yield f"Its call of {wanted} did not run: {_quoted(like[-1].result)}"
+        elif (ran := sum(not call.is_refused for call in like)) < (times := expect.calls.count(pattern)):
+            yield f"It called {wanted} {counted(ran, 'time')}, not {times}."
     for pattern in expect.never_calls:
         if call := next((call for call in calls if _is_like(pattern, call)), None):
             yield f"It {'tried' if call.is_refused else 'called'} {show_call(call.tool, call.arguments)}."

@@ -8,6 +8,7 @@ The scrubber serves for any other text that is drawn from the thread, and gives 
 
 import json
 from collections.abc import Collection, Sequence
+from itertools import chain
 from typing import Any
 
 from core.base.errors import RefusalError
@@ -148,13 +149,25 @@ def _expected_calls(calls: Sequence[Called]) -> tuple[CallPattern, ...]:
 
 
 def _recorded(calls: Sequence[Called]) -> tuple[Recorded, ...]:
-    """One tool's results, by arguments. The first that fits counts, so the most exact come first."""
-    found: dict[str, Recorded] = {}
+    """One tool's results, by arguments. The first that fits counts, so the most exact come first.
+
+    A call that the turn made again, as to see whether a restart has helped, keeps each of its results.
+    """
+    found: dict[str, list[Recorded]] = {}
     for call in sorted(calls, key=lambda call: (not call.is_own, call.is_error)):
+        again = [other for other in calls if other.is_own and other.arguments == call.arguments]
         is_ambiguous = any(
             _telling(other) == _telling(call) and other.arguments != call.arguments for other in calls
         )
-        outcome = {"error": call.result.strip() or "It failed."} if call.is_error else {"result": call.result}
         for arguments in [call.arguments] * is_ambiguous + [_telling(call)]:
-            found.setdefault(json.dumps(arguments, sort_keys=True), Recorded(arguments=arguments, **outcome))
-    return tuple(sorted(found.values(), key=lambda recorded: -len(recorded.arguments)))
+            series = [_outcome(one, arguments) for one in again or [call]]
+            while series[-2:-1] == series[-1:]:
+                series.pop()
+            found.setdefault(json.dumps(arguments, sort_keys=True), series)
+    return tuple(sorted(chain(*found.values()), key=lambda recorded: -len(recorded.arguments)))
+
+
+def _outcome(call: Called, arguments: dict[str, Any]) -> Recorded:
+    if call.is_error:
+        return Recorded(arguments=arguments, error=call.result.strip() or "It failed.")
+    return Recorded(arguments=arguments, result=call.result)

@@ -5,16 +5,23 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from yaml import MappingNode
+
 from core.evals.case import Case
 from core.workspaces import Workspace
 from core.workspaces.files import ConfigFile, read_file
 from core.workspaces.problems import BrokenFile, Problem, quote, suggest
 from core.workspaces.scan import YAML_SUFFIXES, strays
+from core.workspaces.syntax import parse
 from core.workspaces.values import Place
 
 FOLDER = "evals"
 MAX_CASES = 5000
 MAX_FILE_BYTES = 20 * 1024 * 1024
+_FOREIGN = (
+    "this is no case, as it has neither `message` nor `expect`",
+    "Write one case a file. To keep another file here, put _ before its name or its folder's.",
+)
 
 
 @dataclass
@@ -59,7 +66,7 @@ def load_suite(workspace: Workspace) -> Suite:
         try:
             file = read_file(path, Case)
         except BrokenFile as broken:
-            suite.problems += broken.problems
+            suite.problems += [Problem(path, 1, *_FOREIGN)] if _is_foreign(path) else broken.problems
             continue
         problems = [*_unknown_agents(workspace, file), *_missing_files(workspace, file)]
         if name in suite.cases:
@@ -68,6 +75,16 @@ def load_suite(workspace: Workspace) -> Suite:
         if not problems:
             suite.cases[name] = file
     return suite
+
+
+def _is_foreign(path: Path) -> bool:
+    """Whether it is sound YAML of another kind, such as an attachment or another program's tests."""
+    try:
+        node = parse(path)
+    except BrokenFile:
+        return False
+    keys = {str(key.value).lower() for key, _ in node.value} if isinstance(node, MappingNode) else set()
+    return not keys & {"message", "expect"}
 
 
 def _unknown_agents(workspace: Workspace, file: ConfigFile[Case]) -> list[Problem]:

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
+from rich.cells import cell_len
+
 from core.base.records import dump
 from core.base.text import counted
 from core.evals.comparison import compare
@@ -28,12 +30,13 @@ def _dollars(cost: float) -> str:
 
 def _aligned(rows: Sequence[Sequence[str]], numbers: int) -> list[str]:
     """The last columns hold `numbers`, and stand to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    words = len(widths) - numbers
-    return [
-        "  ".join(f"{cell:{'<' if at < words else '>'}{widths[at]}}" for at, cell in enumerate(row)).rstrip()
-        for row in rows
-    ]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+    def padded(at: int, cell: str) -> str:
+        room = " " * (widths[at] - cell_len(cell))
+        return cell + room if at < len(widths) - numbers else room + cell
+
+    return ["  ".join(padded(at, cell) for at, cell in enumerate(row)) for row in rows]
 
 
 def _totals(report: Report) -> str:
@@ -57,6 +60,8 @@ def table(report: Report, before: Report | None = None, ref: str = "") -> Iterat
         yield line
         earlier = [f"{ref}: {reason}" for reason in before.cases[index].reasons] if before else []
         yield from (f"    {printable(reason)}" for reason in (case.reasons or earlier)[:_REASONS_SHOWN])
+        if (more := len(case.reasons or earlier) - _REASONS_SHOWN) > 0:
+            yield f"    And {more} more, which --json shows."
     yield ""
     notes = dict.fromkeys([*report.notes, *(before.notes if before else ())])
     yield from (f"Note: {printable(note)}" for note in notes)

@@ -3,6 +3,7 @@
 import asyncio
 import mimetypes
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -34,6 +35,8 @@ class Scene:
     """What stands in the thread, by its mark in the outbox."""
     told: list[str] = field(default_factory=list)
     """What the asker was told in private."""
+    answered: Counter[tuple[str, int]] = field(default_factory=Counter)
+    """How many calls each recorded result was the first to fit, by its key and place under `tools`."""
     unrecorded: list[str] = field(default_factory=list)
     """The calls for which the case has no result."""
     faults: list[str] = field(default_factory=list)

@@ -19,7 +19,9 @@ def turn(seen_from: Origin, run_id: int | None) -> Sql:
             r.finished_at, m.position, visibility,
             EXISTS (SELECT FROM feedback WHERE run_id = r.id AND NOT up) AS is_thumbed_down,
             EXISTS (SELECT FROM runs WHERE key = r.key || '/help') AS offered_a_person,
-            EXISTS (SELECT FROM runs WHERE parent_id = r.id AND kind = %(approval)s) AS asked_approval
+            EXISTS (SELECT FROM runs WHERE parent_id = r.id AND kind = %(approval)s) AS asked_approval,
+            EXISTS (SELECT FROM runs, json_array_elements(result -> 'votes') AS vote
+                WHERE parent_id = r.id AND kind = %(approval)s AND vote ->> 'choice' = 'deny') AS was_denied
         FROM runs AS r JOIN channels ON channels.key = r.audience
         JOIN messages AS m ON (m.workspace, m.conversation, m.run_key) = (r.workspace, r.conversation, r.key)
         WHERE {which} AND m.workspace = %(workspace)s AND r.kind = %(turn)s AND r.fence > 0

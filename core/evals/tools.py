@@ -7,17 +7,23 @@ from functools import partial
 from core.engine.registry import Registry
 from core.engine.tools import Call, Outcome, Tool, ToolError
 from core.engine.tools.toolbox import is_named
-from core.evals.case import Case, Recorded
+from core.evals.case import Recorded
 from core.evals.matching import fits, show_call
-from core.evals.scene import Scenes
+from core.evals.scene import Scene, Scenes
 from core.workspaces import Workspace
 
+BESIDE_AN_ANSWER = frozenset(
+    {
+        *("update_working_memory", "update_profile", "add_goal", "complete_goal"),
+        *("update_plan", "update_todos", "send_artifact", "escalate"),
+    }
+)
+"""The tools that a model may call once it has written its answer, since they find nothing out."""
 RUN_FOR_REAL = frozenset(
     {
+        *BESIDE_AN_ANSWER,
         *("search_memory", "read_source", "read_thread", "read_channel", "load_skill"),
-        *("update_working_memory", "update_profile", "add_goal", "complete_goal"),
-        *("list_artifacts", "read_artifact", "send_artifact"),
-        *("load_tools", "find_tools", "escalate", "update_plan", "update_todos", "run_in_background"),
+        *("list_artifacts", "read_artifact", "load_tools", "find_tools", "run_in_background"),
         *("delegate", "batch_task", "spawn_subagent", "follow_up_subagent", "cancel_subagent"),
         *("subagent_status", "wait_for_subagents"),
     }
@@ -46,7 +52,7 @@ class EvalRegistry(Registry):
         self, real: Callable[[Call], Awaitable[Outcome | str]] | None, call: Call
     ) -> Outcome | str:
         scene = self.scenes[call.thread.run.origin.audience]
-        if recorded := _recorded(scene.case, call, by_glob=real is None):
+        if recorded := _recorded(scene, call, by_glob=real is None):
             return Outcome(recorded.error or recorded.result or "", is_error=bool(recorded.error))
         if real:
             return await real(call)
@@ -54,9 +60,18 @@ class EvalRegistry(Registry):
         raise ToolError("This tool is not available now.")
 
 
-def _recorded(case: Case, call: Call, *, by_glob: bool) -> Recorded | None:
-    """The first result that fits, of those under the tool's own name and then of those under a glob."""
+def _recorded(scene: Scene, call: Call, *, by_glob: bool) -> Recorded | None:
+    """The first result that fits, of those under the tool's own name and then of those under a glob.
+
+    A tool's results with the same `arguments` are given in turn, and the last one from then on.
+    """
+    case = scene.case
     own = [key for key in case.tools if key.lower() == call.tool.name.lower()]
     globs = [key for key in case.tools if by_glob and is_named([key], call.tool.name)]
-    results = (result for key in (*own, *globs) for result in case.tools[key])
-    return next((result for result in results if fits(result.arguments, call.arguments)), None)
+    for key in (*own, *globs):
+        for place, first in enumerate(case.tools[key]):
+            if fits(first.arguments, call.arguments):
+                series = [result for result in case.tools[key] if result.arguments == first.arguments]
+                scene.answered[key, place] += 1
+                return series[min(scene.answered[key, place], len(series)) - 1]
+    return None

@@ -33,11 +33,16 @@ def test_check_names_each_mistake_with_its_file_and_line(tmp_path, monkeypatch):
     (tmp_path / "secret").write_text("x")
     for number, text in enumerate(MISTAKES):
         (folder / f"{number}.yaml").write_text(f"message: Hi\n{text}\n")
-    (folder / "sound.yaml").write_text("message: Hi\nexpect: {never_calls: [escalate, 'web_*']}")
+    (folder / "sound.yaml").write_text(
+        "message: Hi\ntools: {bash: 42}\nearlier: [{speaker: assistant, text: Yes}]\nmentioned: no\n"
+        "expect: {never_calls: [escalate, 'web_*']}"
+    )
+    (folder / "theirs.yaml").write_text("prompts: [a]\nproviders: [b]")
 
     result = CliRunner().invoke(check, catch_exceptions=False)
 
-    lines = sorted(result.output.splitlines())
+    *lines, foreign = sorted(result.output.splitlines())
+    assert "theirs.yaml:1: this is no case" in foreign
     assert result.exit_code == 1 and len(lines) == len(MISTAKES), result.output
     for number, (line, words) in enumerate(zip(lines, MISTAKES.values(), strict=True)):
         assert f"evals/{number}.yaml:" in line and words in line
@@ -54,6 +59,19 @@ def test_check_names_each_mistake_with_its_file_and_line(tmp_path, monkeypatch):
         ("Use v2.1", "2.1", True),
         ("420, 1.42, 42.5 or 42,000", "42", False),
         ("服务已重启", "重启", True),
+        ("有 3 个pod", "3个 pod", True),
+        ("It is -5, or \u22125.", "5", False),
+        ("温度是\u22125度", "-5", True),
+        ("Days 3-5", "5", True),
+        ("Days 3-5", "-5", False),
+        ("It is 4.25", "4.2", False),
+        ("4,200 jobs", "4200", True),
+        ("4,200 jobs", "200", False),
+        ("Two are left [1].", "1", False),
+        ("Two are left [1].", "[1]", True),
+        ("Now it is updated.", "no", False),
+        ("Это интернет.", "нет", False),
+        ("It was _not_ ops\\_restart.", "was not ops_restart", True),
     ],
 )
 def test_phrases(text, phrase, is_found):

@@ -42,6 +42,10 @@ def respond(request):
         return f"Summary of {text}"
     if request.system.startswith("From these numbered"):
         return json.dumps({"facts": [{"text": "Priya owns billing.", "messages": [1]}]})
+    if "circles" in text or ("twice" in text and len(results) < 2):
+        return Answer("I will have it mended.", [("ops_status", {})])
+    if "blank" in text:
+        return ""
     if results:
         return f"Result: {results[-1]}"
     calls = {
@@ -125,6 +129,11 @@ async def test_cases_go_through_real_turns_beside_a_bot_and_leave_only_their_sum
             "tools": {"ops_status": "All up."},
             "expect": {"calls": ["delegate", "ops_status"], "answer_has": "all up", "approval": False},
         },
+        "in-turn": {
+            "message": "Look twice.",
+            "tools": {"ops_status": ["Down.", "Up."]},
+            "expect": {"calls": ["ops_status"] * 2, "answer_has": "Result: Up"},
+        },
         "remember": {"message": "Please remember it.", "expect": {"answer_has": "saved"}},
         "desk/cites": {
             "message": "Which port has the VPN?",
@@ -170,6 +179,13 @@ async def test_cases_go_through_real_turns_beside_a_bot_and_leave_only_their_sum
                 "judge": "It is polite.",
             },
         },
+        "promised": {
+            "message": "Look twice.",
+            "tools": {"ops_status": "Down."},
+            "expect": {"calls": ["ops_status"] * 3, "answer_has": "mended", "answer_lacks": "I will"},
+        },
+        "circles": {"message": "Go in circles.", "tools": {"*": "Down."}, "expect": {"calls": "ops_status"}},
+        "blank": {"message": "Go blank.", "expect": {"answer_lacks": "password"}},
         "outage": {"message": "An outage.", "expect": {"answer_lacks": "x"}},
         "unpriced": {"message": "Hi", "expect": {"max_cost": 1}},
     }
@@ -185,6 +201,14 @@ async def test_cases_go_through_real_turns_beside_a_bot_and_leave_only_their_sum
     assert {name: reasons.pop(name) for name in passing} == dict.fromkeys(passing, ("passed",))
     assert reasons["unrecorded"] == ("failed", 'No result is recorded for bash {"command": "touch ran"}.')
     assert "did not run" in reasons["denied"][1] and reasons["denied"][2].startswith("It tried ops_restart")
+    assert reasons["promised"][1:3] == (
+        "It called ops_status 2 times, not 3.",
+        'The answer lacks "mended". It is "Result: Down.".',
+    )
+    assert reasons["promised"][3].startswith('The answer has "I will"')
+    assert all(
+        reasons[name][1].startswith("The turn ended without an answer") for name in ("circles", "blank")
+    )
     assert reasons["wrong"][1:4] == (
         "operator took the message, not analyst.",
         "No approval was asked for.",
@@ -194,9 +218,9 @@ async def test_cases_go_through_real_turns_beside_a_bot_and_leave_only_their_sum
     assert (
         reasons["outage"][0] == reasons["unpriced"][0] == "error" and "model failed" in reasons["outage"][1]
     )
-    assert report["notes"] == ["The workspace's hooks did not run."] and "30/30" in ran.err
+    assert report["notes"] == ["The workspace's hooks did not run."] and "38/38" in ran.err
     suite = ElementTree.parse(bot.folder / "out/junit.xml").find("testsuite")
-    assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["15", "3", "2"]
+    assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["19", "6", "2"]
 
     prompts = [request.raw.decode() for request in model.requests[asked:]]
     assert any("Northumbria" in prompt for prompt in prompts)

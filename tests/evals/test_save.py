@@ -13,12 +13,14 @@ OPS = '''
 from core.plugins import Plugin
 
 plugin = Plugin()
+looked = []
 
 
 @plugin.tool(read_only=True)
 def look(target: str) -> str:
     """Look at a box."""
-    return "It is stuck."
+    looked.append(target)
+    return "It is up." if looked.count(target) > 1 else "It is stuck."
 
 
 @plugin.tool()
@@ -102,6 +104,16 @@ async def test_a_thread_becomes_a_case_without_secrets_or_people(bot, slack, mod
     await command(bot, f"eval save on-call run {down['run_id']} It says that Alice is on call.")
     assert saved(slack)[2]["expect"] == {"judge": ["It says that Person1 is on call."]}
 
+    # A call that is made again keeps each result, and a denied one is never taken as right.
+    look = Answer(calls=[("ops_look", {"target": "db"})])
+    model.script(look, look, look, Answer(calls=[("ops_restart", {"target": "db"})]))
+    denied = await bot.ask("Watch the db.")
+    await bot.press(denied, "Deny")
+    await bot.ask("/eval save db", thread_ts=denied)
+    assert "one of its calls was denied" in slack.ephemerals[-1].text
+    await bot.ask("/eval save db It restarts nothing.", thread_ts=denied)
+    assert [one["result"] for one in saved(slack)[2]["tools"]["ops_look"]] == ["It is stuck.", "It is up."]
+
     quiet = await bot.ask("Off to lunch.", channel="C0HELP", mention=False)
     await bot.ask("/eval save", channel="C0HELP", thread_ts=quiet)
     name, text, case = saved(slack)
@@ -125,7 +137,7 @@ async def test_a_thread_becomes_a_case_without_secrets_or_people(bot, slack, mod
     shared = await bot.ask("Hello.", channel="C0SHARED")
     await bot.ask("/eval save hello", channel="C0SHARED", thread_ts=shared)
     assert "message: Hello." in slack.ephemerals[-1].text and len(slack.files) == files
-    assert len(await bot.rows("SELECT FROM audit WHERE operation = 'eval.save'")) == 4
+    assert len(await bot.rows("SELECT FROM audit WHERE operation = 'eval.save'")) == 5
 
     checked = await bot.run("check")
     assert checked.code == 0, checked.out + checked.err
