@@ -15,7 +15,7 @@ from bot.workspaces import named_workspace
 from core.base.db import Database, Sql
 from core.base.errors import WatchbillError
 from core.base.text import counted
-from core.learning import export, listing, store
+from core.learning import answers, export, listing, store
 from core.learning.lesson import Lesson, status_of
 from core.safety.approvals.render import visible
 from core.safety.audit import Audit
@@ -72,7 +72,8 @@ class LessonView:
 
     async def undo(self, lesson_id: int) -> None:
         lesson = self._find(lesson_id)
-        await self._audited("lesson.undo", lesson.audited, store.remove(lesson.id))
+        undoing = await answers.undo(lesson, self.lessons, self.workspace, Redactor())
+        await self._audited("lesson.undo", lesson.audited, *undoing)
         click.echo(listing.undone(lesson))
 
     async def export(self, folder: Path) -> None:

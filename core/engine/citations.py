@@ -53,16 +53,21 @@ async def read_citations(draft: Draft) -> Cited:
 
 async def documents_repeated(draft: Draft) -> Cited:
     """Find the document whose very words make up much of an answer. Small models use a source and forget to cite it."""
-    run, phrases = draft.agent_context.thread.run, _phrases(draft.text)
+    run = draft.agent_context.thread.run
     numbered, shown = await run.db.batch(
         source_store.numbered(run.origin), source_store.citable_texts(run.origin)
     )
+    return Cited(draft.text, most_repeated(draft.text, draft.agent_context.text, numbered, shown))
+
+
+def most_repeated(answer: str, request: str, numbered: Sequence[Row], shown: Sequence[Row]) -> list[Row]:
+    """That document, if there is one, among the rows of `source_store.numbered` and `citable_texts`."""
     known = {
         row["locator"]: row
         for row in numbered
         if not row["is_withheld"] and row["locator"].startswith("document ")
     }
-    asked = _phrases(draft.agent_context.text)
+    phrases, asked = _phrases(answer), _phrases(request)
     shared = [
         (len(phrases & _phrases(row["text"]) - asked), row["locator"])
         for row in shown
@@ -70,7 +75,7 @@ async def documents_repeated(draft: Draft) -> Cited:
     ]
     count, locator = max(shared, default=(0, ""))
     is_repeated = count >= max(_LEAST_PHRASES, _REPEATED_SHARE * len(phrases))
-    return Cited(draft.text, [known[locator]] if is_repeated else [])
+    return [known[locator]] if is_repeated else []
 
 
 def _phrases(text: str) -> set[tuple[str, ...]]:

@@ -1,10 +1,13 @@
 """What people see of a draft. An admin is shown all that would be learned, character for character."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from core.base.text import clip, counted
 from core.chat import Button, Card
+from core.evals.case import Case
+from core.evals.case_text import as_yaml
 from core.learning.lesson import Lesson
 from core.learning.trial import Scores
 from core.safety.approvals.render import visible
@@ -22,6 +25,13 @@ def in_parts(diff: str, case_path: str, case: str) -> list[str]:
         parts.append(rest[: end - 1] if end else rest[:PART_CHARACTERS])
         rest = rest[end or PART_CHARACTERS :]
     return [*parts, rest]
+
+
+def shown_case(case: Mapping[str, Any]) -> str:
+    """A case without its tools' results. The thread never saw those, and anyone in it can have a card posted."""
+    tools = ", ".join(case.get("tools", ()))
+    comments = [f"The recorded results of {tools} are not shown here."] if tools else []
+    return as_yaml(Case.model_validate({**case, "tools": {}}), comments)
 
 
 def working(run_id: int, doing: str) -> Card:

@@ -5,12 +5,11 @@ from datetime import timedelta
 
 from core.base.errors import RefusalError
 from core.chat.commands import Invocation
-from core.learning import store
+from core.learning import answers, store
 from core.learning.kind import LearnInput, what_changed
-from core.learning.lesson import LEARN, Lesson
+from core.learning.lesson import LEARN
 from core.learning.reading import read_material
 from core.learning.trial import runnable_suite
-from core.memory import knowledge
 from core.memory.consent import require_consent
 from core.runs import Budget, NewRun
 from core.runs import store as runs
@@ -74,15 +73,7 @@ class Decide:
             raise RefusalError("This workspace's memory is read-only, so nothing was learned.")
         run.stage(*store.decide(run, lesson, "learned", person))
         if lesson.kind == "answer":
-            _index(invocation, lesson)
+            run.stage(*answers.index(lesson, thread.redactor))
+            if lesson.builds_on:
+                run.stage(store.replace_answer(lesson.builds_on))
         self.audit.note(run, "lesson.learn", lesson.audited)
-
-
-def _index(invocation: Invocation, lesson: Lesson) -> None:
-    thread = invocation.thread
-    document = knowledge.KnowledgeDocument(
-        lesson.workspace, lesson.audience, lesson.document_name, lesson.conversation
-    )
-    thread.run.stage(
-        *knowledge.put(document, knowledge.page_of(lesson.text, lesson.link or None, thread.redactor))
-    )

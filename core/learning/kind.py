@@ -11,7 +11,7 @@ from core.content.skills.learned import file_version, in_force
 from core.content.skills.store import learned_skills
 from core.engine.usage import Meter
 from core.evals.evaluator import Evaluator
-from core.learning import cards, export, store
+from core.learning import cards, store
 from core.learning.lesson import Lesson
 from core.learning.preparing import prepare
 from core.learning.trial import Scores, try_out
@@ -30,10 +30,13 @@ class LearnInput:
 
 
 async def what_changed(thread: Thread, lesson: Lesson) -> str | None:
-    """Why a draft no longer fits the skill that it was made for."""
-    if lesson.kind != "skill":
-        return None
+    """Why a draft no longer fits the skill or the answer that it was made for."""
     run, files = thread.run, thread.workspace.skills
+    if lesson.kind == "answer":
+        others = await store.visible(run.db, lesson.workspace, lesson.audience) if lesson.builds_on else ()
+        if any(other.id == lesson.builds_on and not other.is_indexed for other in others):
+            return f"Lesson {lesson.builds_on} has been replaced or exported since this draft was made. See `/learned`."
+        return None
     base = in_force(files, await run.db.rows(learned_skills(run.origin))).get(lesson.name)
     if (file_version(files, lesson.name), base["id"] if base else None) == (
         lesson.file_version,
@@ -115,7 +118,7 @@ async def _offer(thread: Thread, lesson: Lesson) -> cards.Offer:
     # A channel may have turned private since the cases ran, and outsiders are not told of the workspace's files.
     seen = {one.case_name for one in await store.visible(run.db, lesson.workspace, lesson.audience)}
     nameable = {*seen, lesson.case_name, *(() if is_shared else scores.worse_in_files)}
-    parts = cards.in_parts(lesson.diff, lesson.case_path, export.case_text(lesson))
+    parts = cards.in_parts(lesson.diff, lesson.case_path, cards.shown_case(lesson.test_case))
     return cards.Offer(lesson, parts, scores, run.journal[_DRAFTED], nameable)
 
 

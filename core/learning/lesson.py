@@ -8,6 +8,8 @@ from pathlib import PurePosixPath
 from typing import Any, Literal
 
 from core.content.skills.learned import file_version
+from core.evals.matching import holds
+from core.evals.name_forms import folded
 from core.workspaces import Workspace
 from core.workspaces.files import short_hash
 from core.workspaces.skills import Skill
@@ -35,6 +37,10 @@ class Draft:
     """`text`, parsed."""
     file_version: str = ""
     builds_on: int | None = None
+    """The lesson that it changes, and whose words it may hold."""
+
+    def case_name_as(self, lesson_id: int) -> str:
+        return PurePosixPath(self.path).stem if self.kind == "answer" else file_stem(lesson_id, self.name)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,19 +58,34 @@ class Lesson(Draft):
     is_public: bool = False
     is_indexed: bool = False
     """Whether an answer is a document. It stops being one when its file is in the workspace's knowledge."""
+    is_replaced: bool = False
+    """Whether a later answer has taken this one's place."""
 
     @property
     def title(self) -> str:
-        what = "Help answer" if self.kind == "answer" else "Skill"
-        return f"{'Change to the skill' if self.file_version or self.builds_on else what}: {self.name}"
+        new, change = (
+            ("Help answer", "Corrected help answer")
+            if self.kind == "answer"
+            else ("Skill", "Change to the skill")
+        )
+        return f"{change if self.file_version or self.builds_on else new}: {self.name}"
+
+    @property
+    def is_exported_answer(self) -> bool:
+        return self.kind == "answer" and not (self.is_indexed or self.is_replaced)
+
+    @property
+    def page(self) -> str:
+        """An answer's text, without its front matter."""
+        return re.sub(r"\A---\n.*?\n---\n+", "", self.text, flags=re.DOTALL).strip()
 
     @property
     def case_name(self) -> str:
-        return file_stem(self.id, self.name)
+        return self.case_name_as(self.id)
 
     @property
     def case_path(self) -> str:
-        return case_path(self.id, self.name)
+        return case_path(self.case_name)
 
     @property
     def audited(self) -> str:
@@ -78,15 +99,15 @@ class Lesson(Draft):
 
 def slug(name: str) -> str:
     """A name in the letters that any file system takes. It may be empty."""
-    return "-".join(re.findall(r"[a-z0-9]+", name.lower()))[:_SLUG_CHARACTERS].strip("-")
+    return "-".join(re.findall(r"[a-z0-9]+", folded(name)))[:_SLUG_CHARACTERS].strip("-")
 
 
 def file_stem(lesson_id: int, name: str) -> str:
     return f"learned-{lesson_id}-{slug(name) or 'lesson'}"
 
 
-def case_path(lesson_id: int, name: str) -> str:
-    return f"evals/{file_stem(lesson_id, name)}.yaml"
+def case_path(case_name: str) -> str:
+    return f"evals/{case_name}.yaml"
 
 
 def status_of(lesson: Lesson, visible: Sequence[Lesson], workspace: Workspace) -> Status:
@@ -94,7 +115,7 @@ def status_of(lesson: Lesson, visible: Sequence[Lesson], workspace: Workspace) -
     if lesson.state != "learned":
         return "waiting"
     if lesson.skill is None:
-        return "in use" if lesson.is_indexed else "exported"
+        return "replaced" if lesson.is_replaced else "in use" if lesson.is_indexed else "exported"
     in_file = file_version(workspace.skills, lesson.name)
     if in_file == Skill(**lesson.skill, folder=None).version:
         return "exported"
@@ -109,14 +130,16 @@ def status_of(lesson: Lesson, visible: Sequence[Lesson], workspace: Workspace) -
 
 
 def with_standing_cases(visible: Sequence[Lesson], workspace: Workspace) -> list[Lesson]:
-    """Leave out the lessons whose case expects words that a later change, or the file, has taken out of the skill."""
+    """Leave out replaced answers, and skills whose case expects words that have since been taken out of them."""
     skills = {name: skill.instructions for name, skill in workspace.skills.items()}
     for lesson in visible:
         if lesson.skill and status_of(lesson, visible, workspace) == "in use":
             skills[lesson.name] = lesson.skill["instructions"]
 
     def stands(lesson: Lesson) -> bool:
+        if lesson.kind == "answer":
+            return not lesson.is_replaced
         [[expected]] = lesson.test_case["expect"]["answer_has"]
-        return lesson.kind == "answer" or expected in " ".join(skills.get(lesson.name, "").lower().split())
+        return holds(skills.get(lesson.name, ""), expected)
 
     return list(filter(stands, visible))

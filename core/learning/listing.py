@@ -9,7 +9,7 @@ from core.base.text import counted
 from core.chat import Card, File
 from core.chat.commands import Invocation
 from core.engine.citations import linked
-from core.learning import cards, export, store
+from core.learning import answers, cards, export, store
 from core.learning.lesson import Lesson, Status, status_of
 from core.safety.approvals.render import visible as spelled_out
 from core.safety.audit import Audit
@@ -48,13 +48,13 @@ class Learned:
         if action == "show":
             return await _show(invocation, chosen[0], lessons)
         if action == "undo":
-            return await self._undo(invocation, chosen[0])
+            return await self._undo(invocation, chosen[0], lessons)
         return await self._export(invocation, chosen, lessons)
 
-    async def _undo(self, invocation: Invocation, lesson: Lesson) -> str:
+    async def _undo(self, invocation: Invocation, lesson: Lesson, lessons: Sequence[Lesson]) -> str:
         await invocation.require_admin("undo what I have learned")
-        run = invocation.thread.run
-        run.stage(store.remove(lesson.id))
+        thread, run = invocation.thread, invocation.thread.run
+        run.stage(*await answers.undo(lesson, lessons, thread.workspace, thread.redactor))
         self.audit.note(run, "lesson.undo", lesson.audited)
         return undone(lesson)
 
@@ -63,17 +63,25 @@ class Learned:
     ) -> str:
         await invocation.require_admin("export what I have learned")
         thread = invocation.thread
+        if await thread.visibility() == "shared":
+            raise RefusalError(
+                "Other organisations would see the files, whose cases hold tools' results. "
+                f"Use `watchbill learned export FOLDER --channel {thread.run.origin.audience}`."
+            )
         files = export.files_of(chosen, lessons, thread.workspace)
         if not files:
-            raise RefusalError("There is nothing to export: the skill has changed since.")
+            raise RefusalError("There is nothing to export: it has been exported or changed since.")
         await thread.outbox.send("export", File("learned.zip", export.zipped(files)))
         self.audit.note(thread.run, "lesson.export", ", ".join(str(lesson.id) for lesson in chosen))
         return f"Unpack the {counted(len(files), 'file')} in the workspace's folder, and commit them. {caution(chosen)}"
 
 
 def undone(lesson: Lesson) -> str:
-    built_on = " So are any changes that were built on it." if lesson.kind == "skill" else ""
-    return f"Lesson {lesson.id} is undone, with its case.{built_on} Files that were exported stay."
+    is_back = lesson.kind == "answer" and lesson.builds_on and not lesson.is_exported_answer
+    back = f" Lesson {lesson.builds_on} takes its place again." if is_back else ""
+    return (
+        f"Lesson {lesson.id} is undone, with its case and any changes built on it.{back} Exported files stay."
+    )
 
 
 def caution(exported: Sequence[Lesson]) -> str:
@@ -99,7 +107,7 @@ def _list(invocation: Invocation, lessons: Sequence[Lesson]) -> str:
 
 async def _show(invocation: Invocation, lesson: Lesson, lessons: Sequence[Lesson]) -> Card:
     thread = invocation.thread
-    *first, last = cards.in_parts(lesson.diff, lesson.case_path, export.case_text(lesson))
+    *first, last = cards.in_parts(lesson.diff, lesson.case_path, cards.shown_case(lesson.test_case))
     for number, part in enumerate(first, 1):
         card = Card(f"Lesson {lesson.id}, part {number} of {len(first) + 1}", verbatim=part)
         if invocation.call.private:

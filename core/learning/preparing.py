@@ -4,36 +4,33 @@ import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from core.base.errors import RefusalError
-from core.base.text import clip, has_word
+from core.base.text import clip
 from core.chat import Person, Thread
 from core.content.skills.selection import LOAD_SKILL
 from core.content.skills.store import learned_skills
 from core.engine.usage import Meter
 from core.evals.case import Case, Expect
-from core.evals.case_text import as_yaml
 from core.evals.exchange import Exchange
 from core.evals.from_thread import read_thread, to_case
 from core.evals.scrubbing import Scrubber
 from core.helpdesk.hand_over import ESCALATE
 from core.learning import cards, store
+from core.learning.answers import find_doubted
+from core.learning.checks import choose_check
 from core.learning.drafting import Drafted, Drafter
 from core.learning.lesson import case_path
 from core.learning.reading import Material, read_material
-from core.memory.everyday_words import EVERYDAY_WORDS
 from core.memory.writer import context_tokens, fitting
 from core.models import Prompt, UserMessage
 
 MAX_THREAD_CHARACTERS = 30_000
-_EARLIER, _CALLS, _TEXT_CHARACTERS, _CHECK_WORDS = 4, 5, 800, 4
+_EARLIER, _CALLS, _TEXT_CHARACTERS = 4, 5, 800
 _NOT_RECORDED = (LOAD_SKILL, ESCALATE, "complete_goal")
 """A recorded skill would hide the draft from its own case. The others say nothing about the question."""
-_SMALL_WORDS = """a about after an and are as at be before but by can do for from has have i if in is it its no not now
-    of on or our should so that the then there they this to was we when which will with you your"""
-_ANY_ANSWER_HAS = frozenset(f"{EVERYDAY_WORDS} {_SMALL_WORDS}".split())
-_WORD = re.compile(r"\w+(?:[-./:]\w+)*")
-_STAND_IN = re.compile(r"\bperson[0-9]+", re.IGNORECASE)
+_STAND_IN = re.compile(r"\bperson[0-9]+(?:_id|(?:\.[0-9]+)?@example\.com)?", re.IGNORECASE)
 
 
 async def prepare(
@@ -66,26 +63,48 @@ async def prepare(
 
     first, *rest = material.lines()
     lines = fitting([first, *reversed(rest)], min(context_tokens(model), MAX_THREAD_CHARACTERS))
-    drafter = Drafter(ask, scrubber.text, workspace, skills, run.id, material.link)
+    doubted, is_shared = await find_doubted(thread, material), await thread.visibility() == "shared"
+
+    def nameless(title: str) -> str:
+        return _STAND_IN.sub("", scrubber.text(title))
+
+    drafter = Drafter(
+        ask,
+        thread.redactor.redact,
+        nameless,
+        workspace,
+        skills,
+        run.id,
+        material.link,
+        is_shared,
+        doubted.replaceable,
+    )
     drafted = await drafter.draft("\n".join([lines[0], *reversed(lines[1:])]), hint)
     draft, case = drafted.draft, await asyncio.to_thread(_case, exchange, scrubber, material, drafted, hint)
-    if len(cards.in_parts(draft.diff, case_path(run.id, draft.name), as_yaml(case))) > cards.MAX_PARTS:
+    written = case.model_dump(mode="json", exclude_defaults=True)
+    parts = cards.in_parts(draft.diff, case_path(draft.case_name_as(run.id)), cards.shown_case(written))
+    if len(parts) > cards.MAX_PARTS:
         raise RefusalError(
             "The draft and its case are too long to show whole. Ask again in a shorter thread."
         )
     digests = {row["id"]: row["digest"] for row in (*behind_case, *material.said)}
-    written = case.model_dump(mode="json", exclude_defaults=True)
     run.stage(store.add(run, draft, written, material.link, hint_message, digests))
-    return _warnings(drafted, [*(row["name"] for row in untrusted), *material.untrusted()])
+    names = ["what the agent read" if is_shared else row["name"] for row in untrusted]
+    return [
+        *doubted.warnings(is_replacing=draft.kind == "answer" and draft.builds_on is not None),
+        *_warnings(drafted, scrubber, [*names, *material.untrusted()]),
+    ]
 
 
-def _warnings(drafted: Drafted, untrusted: Sequence[str]) -> list[str]:
-    warnings = []
+def _warnings(drafted: Drafted, scrubber: Scrubber, untrusted: Sequence[str]) -> list[str]:
+    warnings, written = [], f"{drafted.draft.name}\n{drafted.added}"
     if untrusted:
         held = clip(", ".join(dict.fromkeys(untrusted)), 300)
         warnings.append(f"This thread held untrusted text ({held}), which may have shaped the draft.")
-    if _STAND_IN.search(drafted.added):
-        warnings.append("A name or a mail address was replaced by a stand-in, which readers cannot use.")
+    if _STAND_IN.search(scrubber.text(written)):
+        warnings.append("It seems to name a person, whom the agent would then name to all who ask.")
+    if "[REDACTED" in written:
+        warnings.append("A secret was taken out of it, so a step may not work as it is written.")
     return warnings
 
 
@@ -95,8 +114,14 @@ def _case(exchange: Exchange, scrubber: Scrubber, material: Material, drafted: D
     earlier = () if material.is_excerpt else exchange.earlier[-_EARLIER:]
     check = choose_check(
         drafted,
-        scrubber.text("\n".join([*(row["text"] for row in material.right), hint])),
-        scrubber.text("\n".join([*(said.text for said in earlier), exchange.message])),
+        answered="\n".join([*(row["text"] for row in material.right), hint]),
+        asked="\n".join([*(said.text for said in earlier), exchange.message]),
+        unhelpful="\n".join(material.unhelpful),
+        scrub=scrubber.text,
+    )
+    # An answer that is only a person has no words that a case may hold.
+    expect = (
+        Expect(answer_has=((check,),)) if check else Expect(cites=(PurePosixPath(drafted.draft.path).stem,))
     )
     short = replace(
         exchange,
@@ -104,8 +129,8 @@ def _case(exchange: Exchange, scrubber: Scrubber, material: Material, drafted: D
         calls=tuple(replace(call, result=_shortened(call.result)) for call in calls[:_CALLS]),
     )
     # Without agents' names, the case outlasts a change of agents. Words are checked in place of asking a judge.
-    case = to_case(short, scrubber, check, was_wrong=True, agents=())
-    return case.model_copy(update={"expect": Expect(answer_has=((check,),))})
+    case = to_case(short, scrubber, "It is right.", was_wrong=True, agents=())
+    return case.model_copy(update={"expect": expect})
 
 
 def _shortened(text: str) -> str:
@@ -113,31 +138,3 @@ def _shortened(text: str) -> str:
     if len(text) <= _TEXT_CHARACTERS:
         return text
     return re.sub(r"\S{0,100}\Z", "…", text[:_TEXT_CHARACTERS], count=1)
-
-
-def choose_check(drafted: Drafted, answered: str, asked: str) -> str:
-    """Words for the case to expect: in the draft and in the thread's answer, and not in the question or the old skill.
-
-    The model's choice counts if it is such. Raises `RefusalError` if there are none, as the draft is then made up.
-    """
-    asked = f"{asked}\n{drafted.known}"
-    added, answered, asked = (" ".join(text.lower().split()) for text in (drafted.added, answered, asked))
-
-    def fits(words: str) -> bool:
-        is_telling = (
-            len(words) > 1 and len(words.split()) <= _CHECK_WORDS and set(words.split()) - _ANY_ANSWER_HAS
-        )
-        in_draft, in_answer, in_question = (
-            has_word(text, words, stems=True) for text in (added, answered, asked)
-        )
-        return bool(is_telling) and in_draft and in_answer and not in_question and not _STAND_IN.search(words)
-
-    chosen = [" ".join(part.split()).strip("\"'`*. ") for part in re.split(r"[,\n]", drafted.check.lower())]
-    # A number, an address or a command's name is the likeliest to be repeated as it is.
-    others = sorted(_WORD.findall(added), key=lambda word: (word.isalpha(), -len(word)))
-    if check := next(filter(fits, [*chosen, *others]), None):
-        return check
-    raise RefusalError(
-        "The model's draft adds nothing of the answer that this thread gives, so I dropped it. "
-        "Try again with a hint, such as `/learn the port is 8443`."
-    )

@@ -40,6 +40,8 @@ class Material:
     """The key of the turn whose reply got a thumb down."""
     is_excerpt: bool = False
     """Whether what came before the question is left out, as being about something else."""
+    unhelpful: Sequence[str] = ()
+    """The replies that got the thumb down, or after which a person was called."""
 
     @property
     def people(self) -> list[Person]:
@@ -51,10 +53,11 @@ class Material:
         return next((str(row["link"]) for row in (self.question, *self.said) if row["link"]), "")
 
     def lines(self) -> list[str]:
-        """The thread for a model, with roles in place of names."""
+        """The thread for a model, with roles. A colleague has a name too, as "ask me" means them."""
         lines = []
         for row in self.said:
-            who, text = "Asker" if row["speaker"] == self.question["speaker"] else "Colleague", row["text"]
+            is_asker, text = row["speaker"] == self.question["speaker"], row["text"]
+            who = "Asker" if is_asker else f"Colleague ({row['speaker_name']})"
             if row["role"] == "assistant":
                 who = "Assistant (this reply was wrong)" if row["run_key"] == self.wrong_turn else "Assistant"
                 text = keep_known(text, ())[0]
@@ -104,7 +107,7 @@ def _judged(
     at_desk = next((row for row in requests if row["id"] == verdict["question"]), None)
     thumbed = next((row for row in requests if row["run_key"] == verdict["run_key"]), None)
     if verdict["handed_over_at"] or verdict["state"] == "escalated":
-        return _escalated(verdict, at_desk or requests[0], [row for row in said if row["role"] == "user"])
+        return _escalated(verdict, at_desk or requests[0], said)
     if verdict["up"] is False:
         return _thumbed_down(verdict, thumbed or at_desk or requests[0], said, hint)
     # The terminal has no thumbs. There, the command is the verdict.
@@ -122,17 +125,24 @@ def _question_among(requests: Sequence[Row]) -> Row:
     )
 
 
-def _escalated(verdict: Row, question: Row, asked: Sequence[Row]) -> Material:
+def _escalated(verdict: Row, question: Row, said: Sequence[Row]) -> Material:
     """The bot could not help, so only people's words count. The asker's own count once it is solved."""
+    asked = [row for row in said if row["role"] == "user"]
     since = verdict["handed_over_at"] or question["heard_at"]
     later = [row for row in asked if row["heard_at"] > since and row is not question and not row["from_bot"]]
     if not any(verdict["state"] == "solved" or row["speaker"] != verdict["asker"] for row in later):
         raise RefusalError(_NOBODY_ANSWERED)
-    return Material(question, asked, later)
+    replies = [row for row in said[said.index(question) :] if row["role"] == "assistant"]
+    return Material(
+        question, asked, later, unhelpful=[row["text"] for row in replies if row["sent_at"] <= since]
+    )
 
 
 def _thumbed_down(verdict: Row, question: Row, said: Sequence[Row], hint: str) -> Material:
     later = [row for row in said[said.index(question) + 1 :] if row["run_key"] != verdict["run_key"]]
     if not (hint or any(row["role"] == "user" for row in later)):
         raise RefusalError(_NO_CORRECTION)
-    return Material(question, said, later, verdict["run_key"])
+    wrong = [
+        row["text"] for row in said if (row["role"], row["run_key"]) == ("assistant", verdict["run_key"])
+    ]
+    return Material(question, said, later, verdict["run_key"], unhelpful=wrong)

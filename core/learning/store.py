@@ -1,6 +1,6 @@
 """The SQL of lessons. The database itself removes one whose messages are deleted or edited: see migration 0027."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import timedelta
 
@@ -172,6 +172,7 @@ def _or_start_again(run: Run, lesson: Lesson, state: State) -> list[Sql]:
                     SELECT id FROM lessons WHERE {VISIBLE_LESSON} AND state = 'learned'
                     AND (kind, name, file_version) = (l.kind, l.name, l.file_version)
                     ORDER BY decided_at DESC LIMIT 1))
+                AND (%(state)s <> 'learned' OR NOT EXISTS (SELECT FROM lessons WHERE id = l.builds_on AND is_replaced))
                 FOR UPDATE)""",
             **params,
         ),
@@ -206,6 +207,29 @@ def drop_draft(lesson_id: int) -> Sql:
 def remove(lesson_id: int) -> Sql:
     """Remove a lesson, and those that build on it."""
     return sql("DELETE FROM lessons WHERE id = %(id)s", id=lesson_id)
+
+
+def replace_answer(lesson_id: int) -> Sql:
+    return sql("UPDATE lessons SET is_replaced = true WHERE id = %(id)s", id=lesson_id)
+
+
+def remove_correction(correction: Lesson, old: Lesson, indexing: Sequence[Sql]) -> list[Sql]:
+    """Remove an answer, and put back the one that it replaced, unless either has gone since they were read."""
+    params = {"id": correction.id, "old": old.id, "workspace": old.workspace}
+    return [
+        sql(
+            """WITH removed AS (DELETE FROM lessons WHERE id = %(id)s RETURNING builds_on)
+            UPDATE lessons SET is_replaced = false WHERE id IN (SELECT builds_on FROM removed)""",
+            **params,
+        ),
+        *indexing,
+        sql(
+            """DELETE FROM documents WHERE workspace = %(workspace)s AND source = %(source)s
+            AND NOT EXISTS (SELECT FROM lessons WHERE id = %(old)s AND NOT is_replaced)""",
+            **params,
+            source=f"{old.audience} {old.document_name}",
+        ),
+    ]
 
 
 def erase(erasure: Erasure) -> list[Sql]:

@@ -39,11 +39,11 @@ class Scores:
 
 
 async def learned_for_everyone(db: Database, workspace: Workspace, suite: Suite) -> in_evals.Learned:
-    return await _learned_in(db, workspace, suite, await store.public_audience(db, workspace.name))
+    audience = await store.public_audience(db, workspace.name)
+    return await _learned(await store.visible(db, workspace.name, audience), workspace, suite)
 
 
-async def _learned_in(db: Database, workspace: Workspace, suite: Suite, audience: str) -> in_evals.Learned:
-    lessons = await store.visible(db, workspace.name, audience)
+async def _learned(lessons: Sequence[Lesson], workspace: Workspace, suite: Suite) -> in_evals.Learned:
     cases = _cases_of(with_standing_cases(lessons, workspace), suite)
     return in_evals.Learned(await asyncio.to_thread(_in_use, lessons, workspace), cases)
 
@@ -93,9 +93,14 @@ async def try_out(thread: Thread, evaluator: Evaluator, draft: Lesson) -> Scores
     """Run the cases that this channel can see. Raises `RefusalError` as soon as a budget is used up."""
     run, workspace = thread.run, thread.workspace
     suite = await runnable_suite(workspace)
-    now = await _learned_in(run.db, workspace, suite, run.origin.audience)
+    lessons = await store.visible(run.db, workspace.name, run.origin.audience)
+    now = await _learned(lessons, workspace, suite)
     cases = {**now.cases, draft.case_name: Case.model_validate(draft.test_case)}
-    versions = [now.lessons, [*now.lessons, _for_eval(draft)]]
+    kept = list(now.lessons)
+    if old := next((one for one in lessons if one.id == draft.builds_on and one.kind == "answer"), None):
+        kept = [one for one in kept if one != _for_eval(old)]
+        cases.pop(old.case_name, None)
+    versions = [now.lessons, [*kept, _for_eval(draft)]]
     before, after = await _run_within_budgets(thread, evaluator, versions, cases)
     scores = scores_of(before, after, draft.case_name, suite.cases)
     if not scores.total:

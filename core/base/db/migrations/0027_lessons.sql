@@ -19,6 +19,7 @@ CREATE TABLE lessons (
     test_case json NOT NULL,
     file_version text NOT NULL,  -- of the skill's file that it changes. Empty if there was none.
     builds_on bigint REFERENCES lessons ON DELETE CASCADE,
+    is_replaced boolean NOT NULL DEFAULT false,  -- of an answer. It stays so if its correction is erased.
     decider text NOT NULL DEFAULT '',
     decider_name text NOT NULL DEFAULT '',
     created_at timestamptz NOT NULL DEFAULT now(),
@@ -83,6 +84,26 @@ BEGIN
 END
 $$;
 CREATE TRIGGER unlearn AFTER DELETE ON lessons FOR EACH ROW EXECUTE FUNCTION unlearn();
+
+CREATE FUNCTION drop_replaced_answer() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM documents WHERE workspace = NEW.workspace
+        AND source = NEW.audience || ' learned/' || substring(NEW.path FROM '[^/]*$');
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER drop_replaced_answer AFTER UPDATE OF is_replaced ON lessons FOR EACH ROW
+    WHEN (NEW.is_replaced) EXECUTE FUNCTION drop_replaced_answer();
+
+-- A document has one audience. So a correction that holds another channel's words goes if that stops being public.
+CREATE FUNCTION drop_borrowed_answers() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM lessons WHERE kind = 'answer' AND NEW.key = ANY(audiences) AND audience <> NEW.key;
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER drop_borrowed_answers AFTER UPDATE ON channels FOR EACH ROW
+    WHEN (OLD.visibility = 'public' AND NEW.visibility <> 'public') EXECUTE FUNCTION drop_borrowed_answers();
 
 -- A help answer that has been exported gives way to its file, which is known by its name or by its text.
 CREATE INDEX documents_learned ON documents (workspace) WHERE audience <> '*' AND name LIKE 'learned/%';
