@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from bot.garbage import uncollected_imports
 from core.base.errors import WatchbillError
 
 MAX_REPEAT, MAX_CONCURRENCY = 100, 200
@@ -63,13 +64,14 @@ def eval_(
     CASES are names or globs. Without any, all are run. It exits with 1 if a case fails, and else with 2 if one could
     not be run.
     """
-    from functools import partial
+    with uncollected_imports():
+        from functools import partial
 
-    from bot.evals import command
-    from bot.evals.session import Options
-    from bot.evals.start import run_until_stopped
-    from bot.settings import load_settings
-    from core.evals import render
+        from bot.evals import command
+        from bot.evals.session import Options
+        from bot.evals.start import run_until_stopped
+        from bot.settings import load_settings
+        from core.evals import render
 
     options = Options(repeat, model, judge, concurrency)
     try:

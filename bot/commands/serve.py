@@ -1,11 +1,12 @@
 """The commands that start a process. Imports wait until one runs, which keeps --help quick."""
 
-import gc
 import select
 import sys
 from typing import TYPE_CHECKING
 
 import click
+
+from bot.garbage import uncollected_imports
 
 if TYPE_CHECKING:
     from bot.app import Roles
@@ -13,16 +14,11 @@ if TYPE_CHECKING:
 
 
 def _serve(settings: "Settings", roles: "Roles") -> None:
-    gc.disable()  # Imports leave next to no garbage.
-    import uvloop
+    with uncollected_imports():
+        import uvloop
 
-    from bot.app import App
+        from bot.app import App
 
-    gc.freeze()
-    # At Python's default, the collector takes a twelfth of a burst.
-    # The older generations must then come round sooner, or dead turns pile up in them.
-    gc.set_threshold(20_000, 5, 1)
-    gc.enable()
     uvloop.run(App(settings, roles, click.get_current_context().obj or ()).run())
 
 
