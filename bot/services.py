@@ -101,6 +101,7 @@ async def open_models(
         for name in (model or "local:", settings.fallback_model, *others)
         if name and name.startswith("local:")
     ]
+    temperatures = {}
     async with AsyncExitStack() as stack:
         for name in dict.fromkeys(wanted):
             from bot.embedded.ollama import local_model
@@ -114,7 +115,8 @@ async def open_models(
                     interactive=sys.stdin.isatty() and sys.stderr.isatty(),
                 )
             )
-            endpoints["local"] = Endpoint(local.base_url)
+            temperatures[local.name] = local.temperature
+            endpoints["local"] = Endpoint(local.base_url, temperatures=temperatures)
             if model in (None, name):
                 model = f"local:{local.name}"
         models = ModelClient(

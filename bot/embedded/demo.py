@@ -6,13 +6,13 @@ import re
 import shutil
 from pathlib import Path
 
+from bot.embedded import DEMO_MODEL
 from bot.embedded.download import download, download_lock, run_script
 from bot.embedded.ollama_api import Ollama
 from bot.embedded.paths import DATA_VARIABLE
 from bot.embedded.progress import notice
 from core.base.errors import WatchbillError
 
-NAME = "watchbill-demo"
 REPOSITORY = "ibm-granite/granite-4.0-350m"
 SIZE_BYTES = 712_000_000
 FILES = (
@@ -25,13 +25,14 @@ FILES = (
 )
 
 # The model's prompt format, as an Ollama template. Ollama finds out from it how a call is written.
-_TEMPLATE = """\
+# Without `json`, it would print a tool as a Go struct.
+TEMPLATE = """\
 <|start_of_role|>system<|end_of_role|>{{ .System }}
 {{- if .Tools }}
 
 TOOLS_PREFIX
 {{- range .Tools }}
-{"type": "function", "function": {{ .Function }}}
+{{ json . }}
 {{- end }}TOOLS_SUFFIX
 {{- end }}<|end_of_text|>
 {{ range .Messages }}
@@ -49,11 +50,18 @@ TOOLS_PREFIX
 _TOOLS_WORDING = re.compile(r"set tools_system_message_(prefix|suffix) = ('.*')")
 # So small a model can repeat itself for ever, so answers are capped. A penalty for repeating would
 # also punish copying a name from a tool's result into a call.
-_PARAMETERS = {"num_predict": 512, "num_ctx": 16384, "repeat_penalty": 1.0, "temperature": 0}
+_PARAMETERS = {
+    "num_predict": 512,
+    "num_ctx": 16384,
+    "repeat_penalty": 1.0,
+    "temperature": 0,
+    # One call at a time. It would guess the next call's arguments before it has this one's result.
+    "stop": ["</tool_call>"],
+}
 
 
 async def install_demo(ollama: Ollama, data_dir: Path) -> None:
-    """Give Ollama the demo model, unless it has it. A model of that name without tools is replaced."""
+    """Give Ollama the demo model, unless it has it. A model of that name with another template is replaced."""
     if await _is_installed(ollama):
         return
     async with download_lock(data_dir / "demo", DATA_VARIABLE) as lock:
@@ -62,7 +70,7 @@ async def install_demo(ollama: Ollama, data_dir: Path) -> None:
         folder = data_dir / "demo/files"
         model = await fetch_demo(folder, lock)
         template = await asyncio.to_thread(_template, folder / "chat_template.jinja")
-        await ollama.create(NAME, [model], {"template": template, "parameters": _PARAMETERS})
+        await ollama.create(DEMO_MODEL, [model], {"template": template, "parameters": _PARAMETERS})
         await asyncio.to_thread(shutil.rmtree, folder)
 
 
@@ -86,8 +94,10 @@ def _template(models_own: Path) -> str:
     if len(wording) != 2:
         raise WatchbillError(f"The makers of {REPOSITORY} have changed its template. Set WATCHBILL_MODEL.")
     prefix, suffix = (ast.literal_eval(wording[part]) for part in ("prefix", "suffix"))
-    return _TEMPLATE.replace("TOOLS_PREFIX", prefix).replace("TOOLS_SUFFIX", suffix)
+    return TEMPLATE.replace("TOOLS_PREFIX", prefix).replace("TOOLS_SUFFIX", suffix)
 
 
 async def _is_installed(ollama: Ollama) -> bool:
-    return "tools" in (await ollama.capabilities(NAME) or ())
+    details = await ollama.details(DEMO_MODEL)
+    our_parts = re.split("TOOLS_PREFIX|TOOLS_SUFFIX", TEMPLATE)
+    return details is not None and all(part in details.template for part in our_parts)

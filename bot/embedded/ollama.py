@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from bot.embedded import demo
+from bot.embedded import DEMO_MODEL, demo
 from bot.embedded.ollama_api import InstalledModel, Ollama, connect, host_url
 from bot.embedded.paths import explained, make_folder
 from bot.embedded.progress import notice
@@ -40,6 +40,8 @@ class LocalModel:
     base_url: str
     name: str
     demo: bool
+    temperature: float | None = None
+    """The model's own. Ollama's OpenAI API ignores it, and takes 1 for a request that names none."""
 
 
 @asynccontextmanager
@@ -96,21 +98,21 @@ def best(models: Sequence[InstalledModel], memory_bytes: int) -> str | None:
 
 
 def _is_demo(name: str) -> bool:
-    return name.lower().removesuffix(":latest") in ("demo", demo.NAME)
+    return name.lower().removesuffix(":latest") in ("demo", DEMO_MODEL)
 
 
 async def _provide(ollama: Ollama, name: str, data_dir: Path) -> LocalModel:
     if _is_demo(name):
         notice(DEMO_NOTICE)
         await demo.install_demo(ollama, data_dir)
-        return LocalModel(f"{ollama.url}/v1", demo.NAME, demo=True)
-    capabilities = await ollama.capabilities(name)
-    if capabilities is None:
+        name = DEMO_MODEL
+    details = await ollama.details(name)
+    if details is None:
         await ollama.pull(name)
-        capabilities = await ollama.capabilities(name)
-    if "completion" not in (capabilities or ()):
+        details = await ollama.details(name)
+    if details is None or "completion" not in details.capabilities:
         raise WatchbillError(f"{name} is not a chat model. Try WATCHBILL_MODEL=local:{RECOMMENDED}.")
-    return LocalModel(f"{ollama.url}/v1", name, demo=False)
+    return LocalModel(f"{ollama.url}/v1", name, name == DEMO_MODEL, details.temperature)
 
 
 async def _ask() -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import json
+import re
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -44,6 +45,14 @@ class InstalledModel:
     capabilities: frozenset[str]
 
 
+@dataclass(frozen=True)
+class ModelDetails:
+    capabilities: frozenset[str]
+    template: str
+    temperature: float | None
+    """What its makers have set."""
+
+
 @asynccontextmanager
 async def connect(url: str) -> AsyncIterator["Ollama"]:
     # Checking a large download or converting weights is minutes of silence.
@@ -76,11 +85,22 @@ class Ollama:
 
     async def capabilities(self, name: str) -> frozenset[str] | None:
         """What a model can do, or None if it is not installed."""
+        details = await self.details(name)
+        return details.capabilities if details else None
+
+    async def details(self, name: str) -> ModelDetails | None:
+        """None if the model is not installed."""
         request = self._request(f"look up {name}", "POST", "/api/show", allow=404, json={"model": name})
         async with request as response:
             if response.status_code == 404:
                 return None
-            return frozenset(json.loads(await response.aread()).get("capabilities", ["completion"]))
+            shown = json.loads(await response.aread())
+        temperature = re.search(r"^temperature +(\d+(\.\d+)?)$", shown.get("parameters", ""), re.MULTILINE)
+        return ModelDetails(
+            frozenset(shown.get("capabilities", ["completion"])),
+            shown.get("template", ""),
+            float(temperature[1]) if temperature else None,
+        )
 
     async def pull(self, name: str) -> None:
         layers: dict[str, tuple[int, int]] = {}

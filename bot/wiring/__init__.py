@@ -4,6 +4,7 @@ from bot.settings import Settings
 from bot.wiring import (
     chat,
     evals,
+    helpdesk,
     mcp,
     memory,
     plans,
@@ -17,7 +18,7 @@ from bot.wiring import (
     workflows,
 )
 from bot.wiring.parts import Parts
-from core import delegation, helpdesk, learning
+from core import delegation, learning
 from core.base.db import Database
 from core.chat import COMMAND, Chat
 from core.chat.commands import CommandKind, CommandTable
@@ -55,7 +56,7 @@ def wire(parts: Parts) -> None:
     for feature in (mcp, chat, recall, memory, web, sandbox, review, sources, workflows, evals):
         feature.wire(parts)
     plans.wire(parts, engine)
-    helpdesk.register(registry, parts.chat, parts.meter, parts.shared.recall)
+    helpdesk.wire(parts)
     learning.register(registry, parts.chat, parts.meter, parts.audit, parts.evaluator)
     triggers.wire(parts, engine)
     plugins.wire(parts)

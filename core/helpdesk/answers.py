@@ -1,5 +1,7 @@
 """What a help desk says: unasked, only what rests on a source or a tool's result. Otherwise it offers a person."""
 
+import re
+
 from core.base.records import load
 from core.base.text import clip
 from core.chat import Attachment, Thread
@@ -74,7 +76,7 @@ async def check_sources(draft: Draft) -> DraftReview | None:
     if not (request.at_desk and request.overheard) or any(_has_acted(step) for step in draft.steps):
         return DraftReview(footnote=footnote)
     (conversation,) = await run.db.rows(chat.conversation(run.origin))
-    is_of_use = (is_sourced or _only_asks_back(draft.text)) and not echoes_prompt(draft.text)
+    is_of_use = (is_sourced or _only_asks_back(draft.text)) and not _is_hollow(draft.text)
     may_show = is_of_use and not conversation["quiet"]
     return DraftReview(footnote=footnote) if may_show else DraftReview(text="")
 
@@ -89,6 +91,11 @@ def _tells_something(draft: Draft, step: FinishedCall) -> bool:
 def _has_acted(step: FinishedCall) -> bool:
     """People must hear of a hand-over, and of how a change went, even if it failed."""
     return step.is_change or (step.call.name == ESCALATE and not step.result.is_error)
+
+
+def _is_hollow(text: str) -> bool:
+    """Whether an answer only copies the prompt, or is nothing but citations."""
+    return echoes_prompt(text) or not re.search(r"\w", re.sub(r"[\[【][\d^,; ]+[\]】]", "", text))
 
 
 def _only_asks_back(text: str) -> bool:

@@ -172,6 +172,8 @@ class ModelClient:
             )
         if model.context_tokens and (size := history.estimated_tokens(call.prompt)) > model.context_tokens:
             raise AttemptFailure("overflow", f"about {size} tokens, over context_tokens").for_thread(model)
+        if call.prompt.temperature is None and model.name in endpoint.temperatures:
+            call = replace(call, prompt=replace(call.prompt, temperature=endpoint.temperatures[model.name]))
         identity = model.model_dump_json()
         dialect = self._learned.get(identity) or dialects.guess(model, endpoint, self._anthropic_version)
         request = _request(model, call.prompt, dialect)

@@ -1,5 +1,6 @@
 """Where the operator's model servers are, and whether a key may be sent there."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -20,6 +21,8 @@ class Endpoint:
     api_key: str = field(default="", repr=False)
     key_file: Path | None = None
     """Read for each request, in place of `api_key`."""
+    temperatures: Mapping[str, float | None] = field(default_factory=dict)
+    """By the model's name, for a prompt that sets none."""
 
     @property
     def host(self) -> str:

@@ -269,3 +269,17 @@ async def test_with_a_real_model_an_answer_has_its_link_or_a_person_is_offered(b
                 assert (
                     "VPN" in question and "https://wiki.example/vpn" in said
                 ) or "a person" in said.lower()
+
+
+async def test_the_demo_model_cannot_call_a_person_and_a_bare_citation_is_no_answer(bot, slack, model):
+    bot.write("default/knowledge/vpn.md", VPN)
+    bot.workspace(listen=["slack:#general"], escalate_to=["slack:U0CAROL"])
+    model.script("[1]")
+    await bot.start(WATCHBILL_MODEL="openai:watchbill-demo")
+    await until(lambda: bot.rows("SELECT FROM documents"))
+    thread = await slack.say("How do I reset the VPN?")
+    await bot.card(thread, "Get a person")
+    assert (
+        "[1] Reset the VPN" in model.requests[0].last_user_text and b"escalate" not in model.requests[0].raw
+    )
+    assert "wiki.example" not in "".join(bot.texts(thread))

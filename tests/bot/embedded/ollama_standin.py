@@ -31,7 +31,9 @@ class OllamaStandin:
     async def show(self, request):
         name = (await request.json())["model"]
         if model := self.models.get(name if ":" in name else f"{name}:latest"):
-            return web.json_response({"capabilities": model["capabilities"]})
+            return web.json_response(
+                {key: model[key] for key in ("capabilities", "template", "parameters") if key in model}
+            )
         return web.json_response({"error": f"model '{name}' not found"}, status=404)
 
     async def pull(self, request):

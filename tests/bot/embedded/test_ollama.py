@@ -9,12 +9,15 @@ from httpx_sse import aconnect_sse
 from prompt_toolkit.application import create_app_session
 from prompt_toolkit.input import create_pipe_input
 
+from bot.embedded import demo
 from bot.embedded.ollama import RECOMMENDED, LocalModel, best, local_model
 from bot.embedded.ollama_api import InstalledModel, host_url
 from core.base.errors import WatchbillError
+from core.models import Endpoint, ModelClient, ModelOptions, Prompt, UserMessage
 from tests.bot.embedded.ollama_standin import OllamaStandin
 from tests.bot.embedded.processes import family, gone, server, until
 from tests.bot.embedded.programs import PROGRAMS
+from tests.models.support import endpoints
 
 
 @pytest.fixture
@@ -87,7 +90,7 @@ async def test_the_offered_model_is_pulled_once_and_not_asked_about_again(theirs
 
 
 async def test_the_demo_is_remembered_only_when_somebody_chose_it(theirs, choose, capsys):
-    theirs.add("watchbill-demo:latest", "completion", "tools")
+    theirs.add("watchbill-demo:latest", "completion", "tools", template=demo.TEMPLATE)
     assert (await choose()).demo
     assert "often wrong" in capsys.readouterr().err
     with pytest.raises(WatchbillError, match="No model was chosen"):
@@ -96,8 +99,34 @@ async def test_the_demo_is_remembered_only_when_somebody_chose_it(theirs, choose
     assert (await choose(typed="1\n")).demo
 
 
+async def test_a_demo_model_with_another_template_is_fetched_again(theirs, choose, monkeypatch):
+    async def offline(*_):
+        raise WatchbillError("It is being fetched.")
+
+    monkeypatch.setattr(demo, "fetch_demo", offline)
+    theirs.add(
+        "watchbill-demo:latest", "completion", "tools", template="{{ range .Tools }}{{ .Function }}{{ end }}"
+    )
+    with pytest.raises(WatchbillError, match="being fetched"):
+        await choose("demo")
+
+
+async def test_a_model_keeps_its_own_temperature_unless_the_prompt_sets_one(theirs, choose, model):
+    theirs.add(
+        "handy:latest", "completion", parameters="top_k        20\ntemperature        0.7\ntop_p        0.8"
+    )
+    local = await choose()
+    model.respond = lambda _: "Hello."
+    endpoint = Endpoint(endpoints(model)["openai"].base_url, temperatures={local.name: local.temperature})
+    async with ModelClient({"local": endpoint}) as client:
+        for name, temperature in ((local.name, None), (local.name, 0), ("other", None)):
+            prompt = Prompt("", (UserMessage("Hi"),), temperature=temperature)
+            await client.complete(ModelOptions(model=f"local:{name}"), prompt)
+    assert [json.loads(request.raw).get("temperature") for request in model.requests] == [0.7, 0, None]
+
+
 async def test_if_the_offered_model_cannot_be_had_the_demo_answers_and_the_offer_stands(theirs, choose):
-    theirs.add("watchbill-demo:latest", "completion", "tools")
+    theirs.add("watchbill-demo:latest", "completion", "tools", template=demo.TEMPLATE)
     theirs.last_step = {"error": "no route to host"}
     assert (await choose(typed="1\n")).demo
     theirs.last_step = {"status": "success"}
@@ -154,7 +183,21 @@ async def test_the_real_demo_model_streams_a_conversation_and_outlives_a_killed_
             local_model(data_dir, "demo", **where) as same,
         ):
             assert model.demo
-            assert same == model
+            assert same == model and model.temperature == 0
+            tool = {"type": "function", "function": {"name": "ping", "description": "Ping a host."}}
+            body = {
+                "messages": [{"role": "user", "content": "Hi"}],
+                "tools": [tool],
+                "_debug_render_only": True,
+            }
+            async with httpx.AsyncClient(timeout=300, trust_env=False) as client:
+                chat = model.base_url.replace("/v1", "/api/chat")
+                rendered = (
+                    await client.post(chat, json={"model": model.name, "stream": False, **body})
+                ).json()
+            assert (
+                '"name":"ping","description":"Ping a host."' in rendered["_debug_info"]["rendered_template"]
+            )
             turns = "What is the capital of France?", "The capital of France is Paris.", "And of Italy?"
             text, reason = await stream(model, *turns)
             assert ("Rome" in text, "<|" in text, reason) == (True, False, "stop")
