@@ -25,6 +25,7 @@ _TASK = (
     "matters from the summary so far. Keep decisions, open questions, who said what, and exact names, numbers "
     "and ids. Reply with the summary only, in at most {words} words."
 )
+_REMINDER = "Summarise this chat in your own words, with its exact names, numbers and ids."
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ async def _fold(writer: MemoryWriter, room: int) -> bool:
     lines = fitting([_line(row) for row in rows], room)
     longest = min(room // 4, _MOST_CHARACTERS)
     so_far = [f"The summary so far:\n{row['text']}\n\nThe messages since:" for row in summaries]
-    text = await writer.write(_TASK.format(words=longest // 10), "\n".join([*so_far, *lines]))
+    text = await writer.write(_TASK.format(words=longest // 10), "\n".join([*so_far, *lines]), _REMINDER)
     run.stage(
         history_store.add_summary(
             origin, rows[: len(lines)], summaries[0]["id"] if summaries else None, text[:longest]

@@ -38,7 +38,9 @@ async def test_a_fact_is_added_listed_found_recalled_as_data_and_removed(bot, mo
 async def test_a_dream_draws_facts_with_their_speaker_and_replaces_what_changed(bot, model):
     await bot.start()
     await overhear(bot, "we deploy on Tuesdays", user="U0BOB")
-    answer = drawn(("Deploys are on Tuesday.", [1]), ("deploys are on tuesday.", [1]), ("Made up.", [9]))
+    answer = drawn(
+        ("Deploys are on Tuesday.", 1, None), ("deploys are on tuesday.", [1]), ("Made up.", [9]), ()
+    )
     model.script(f"Here:\n```json\n{answer}\n```")
     assert "New facts: 1" in await command(bot, "dream")
     assert "Nothing new" in await command(bot, "dream")

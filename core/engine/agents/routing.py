@@ -21,6 +21,9 @@ log = logging.getLogger(__name__)
 
 CLASSIFY_SECONDS = 8
 _READ_CHARACTERS = 4000
+_TASK = "You route messages to the team that handles their subject. Do not answer them. The teams are:"
+# A small model answers a message that it is given bare.
+_QUESTION = "Which team handles this message? Reply with its name only."
 _NOT_A_NAME = r"\b(an?|my|our|your|his|her|their|every|each|any|some|one|another|new|senior|junior)\s+$"
 
 
@@ -101,19 +104,22 @@ class Router:
         menu = "\n".join(f"- {agent.name}: {agent.description or agent.type}" for agent in choices)
         key = (thread.workspace.name, menu, " ".join(text.lower().split()))
         if key not in self._verdicts:
-            system = (
-                f"Choose who should answer the message. Do not answer it. Reply with one name only.\n{menu}"
-            )
+            prompt = Prompt(f"{_TASK}\n{menu}", (UserMessage(f'{_QUESTION}\n\n"{text}"'),))
             model = self._meter.model(thread.workspace, "fast")
             with suppress(ModelError, RefusalError, TimeoutError):
                 async with asyncio.timeout(CLASSIFY_SECONDS):
-                    completion = await self._meter.complete(
-                        thread, model, Prompt(system, (UserMessage(text),))
-                    )
+                    completion = await self._meter.complete(thread, model, prompt)
                 self._verdicts[key] = completion.message.text
-        words = re.findall(r"[\w-]+", self._verdicts.get(key, "").lower())
-        chosen = [agent for agent in choices if agent.name in words]
-        if len(chosen) != 1:
+        if (chosen := chosen_in(self._verdicts.get(key, ""), choices)) is None:
             log.info("Run %d: the model chose no agent, so the default one answers", thread.run.id)
-            return None
-        return chosen[0]
+        return chosen
+
+
+def chosen_in(verdict: str, choices: Sequence[Agent]) -> Agent | None:
+    """The one agent that a verdict names. Reasons may follow the name, and those may name others."""
+    for part in (re.split(r"[\n.:(—]", verdict.strip(), maxsplit=1)[0], verdict):
+        words = {form for word in re.findall(r"[\w-]+", part.lower()) for form in (word, word.strip("_-"))}
+        named = [agent for agent in choices if agent.name in words]
+        if len(named) == 1 and (part is verdict or words.isdisjoint({"not", "no"})):
+            return named[0]
+    return None

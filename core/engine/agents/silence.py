@@ -10,7 +10,11 @@ OVERHEARD = (
     "[Nobody mentioned you. If the latest message asks for something or reports a problem, help. "
     "If it is a remark, news, thanks or meant for someone else, answer with the one word NOTHING.]"
 )
-_NOTHING = re.compile(r"[\s*_`]*(nothing[\s*_`.!]*)?", re.IGNORECASE)
+_MARKS = r"""[\s*_`"'“”«»()\[\]<>.!。]*+"""
+# In capitals, it may follow a speaker's name, as the messages in the prompt do, and have a reason in brackets.
+_NOTHING = re.compile(
+    rf"[\s*_`]*|{_MARKS}(?i:nothing){_MARKS}|{_MARKS}(?:[\w-]+:{_MARKS})?NOTHING[\s*_`.]*+(?:\([^()]*\))?{_MARKS}"
+)
 
 
 def says_nothing(answer: str) -> bool:
