@@ -95,15 +95,17 @@ $$;
 CREATE TRIGGER drop_replaced_answer AFTER UPDATE OF is_replaced ON lessons FOR EACH ROW
     WHEN (NEW.is_replaced) EXECUTE FUNCTION drop_replaced_answer();
 
--- A document has one audience. So a correction that holds another channel's words goes if that stops being public.
+-- A document has one audience. So a correction that holds another channel's words goes if that stops being public,
+-- or if its own is shared with other organisations.
 CREATE FUNCTION drop_borrowed_answers() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    DELETE FROM lessons WHERE kind = 'answer' AND NEW.key = ANY(audiences) AND audience <> NEW.key;
+    DELETE FROM lessons WHERE kind = 'answer' AND NEW.key = ANY(audiences) AND cardinality(audiences) > 1
+        AND (audience <> NEW.key OR NEW.visibility = 'shared');
     RETURN NULL;
 END
 $$;
 CREATE TRIGGER drop_borrowed_answers AFTER UPDATE ON channels FOR EACH ROW
-    WHEN (OLD.visibility = 'public' AND NEW.visibility <> 'public') EXECUTE FUNCTION drop_borrowed_answers();
+    WHEN (OLD.visibility <> NEW.visibility AND NEW.visibility <> 'public') EXECUTE FUNCTION drop_borrowed_answers();
 
 -- A help answer that has been exported gives way to its file, which is known by its name or by its text.
 CREATE INDEX documents_learned ON documents (workspace) WHERE audience <> '*' AND name LIKE 'learned/%';
