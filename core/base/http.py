@@ -1,6 +1,9 @@
 """The one way to make an HTTP client: through the proxy that `core.base.network` chooses, and with no cookies."""
 
 import asyncio
+import os
+import ssl
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import aiohttp
@@ -63,12 +66,24 @@ def http_session(connector: Connector | None = None, **options: Any) -> aiohttp.
     return aiohttp.ClientSession(connector=connector or Connector(), **options)
 
 
+def tls_context() -> ssl.SSLContext:
+    """Trusts what the environment names. Clients share it, since reading the certificates is slow."""
+    return _tls_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+
+
+@cache
+def _tls_context(*_variables: str | None) -> ssl.SSLContext:
+    import httpx
+
+    return httpx.create_ssl_context()
+
+
 async def httpx_client(**options: Any) -> "httpx.AsyncClient":
     """Make an httpx client on such a session. Its own pool slows down with hundreds of open streams."""
     import httpx
     from httpx_aiohttp import AiohttpTransport
 
-    tls = await asyncio.to_thread(httpx.create_ssl_context)
+    tls = await asyncio.to_thread(tls_context)
     transport = AiohttpTransport(
         verify=tls, client=lambda: http_session(Connector(ssl=tls, keepalive_timeout=50))
     )
