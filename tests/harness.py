@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,15 +35,19 @@ def clean_environment():
     return {name: value for name, value in os.environ.items() if not name.startswith(SETTINGS)}
 
 
-async def until(condition, timeout=30, explain=lambda: ""):
-    """The first true result of a function, which may be async."""
-    deadline = asyncio.get_running_loop().time() + timeout
+async def until(condition, timeout=30, explain=lambda: "", longest_pause=0.02):
+    """The first true result of a function, which may be async.
+
+    For a condition that stays true, `longest_pause` lets it ask less often as the wait grows long.
+    """
+    began = time.monotonic()
     while True:
         result = condition()
         if result := await result if asyncio.iscoroutine(result) else result:
             return result
-        assert asyncio.get_running_loop().time() < deadline, f"Still waiting. {explain()}"
-        await asyncio.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < timeout, f"Still waiting. {explain()}"
+        await asyncio.sleep(min(max(0.02, waited / 10), longest_pause))
 
 
 FORKS = multiprocessing.get_context("forkserver")
@@ -64,7 +69,7 @@ class Process:
             os.kill(self.process.pid, number)
 
     async def wait(self):
-        await until(lambda: self.process.exitcode is not None, 120, lambda: self.log)
+        await until(lambda: self.process.exitcode is not None, 120, lambda: self.log, 0.1)
         return self.process.exitcode
 
     async def kill(self):
@@ -141,16 +146,20 @@ class Install:
         }
 
     async def launch(self, *arguments, stdin=b"", **env):
+        """`stdin` is all the input, or the path of a named pipe."""
         name = f"{arguments[0]}-{len(self.processes)}"
         files = [self.folder / f"{name}.{stream}" for stream in ("in", "out", "log")]
         for file, content in zip(files, (stdin, b"", b""), strict=True):
-            file.write_bytes(content)
+            if isinstance(content, Path):
+                file.symlink_to(content)
+            else:
+                file.write_bytes(content)
         forked = FORKS.Process(target=host.run, args=(arguments, self.environment(**env), self.folder, files))
         self.processes.append(process := Process(forked, files[2]))
         await asyncio.to_thread(forked.start)
         return process
 
-    async def start(self, role="up", **env):
+    async def start(self, role="up", *, timeout=120, **env):
         """Returns when the process is ready."""
         process = await self.launch(role, **env)
 
@@ -158,7 +167,7 @@ class Install:
             assert process.process.exitcode is None, process.log
             return re.search(r"Ready on .*port (\d+)", process.log)
 
-        process.port = int((await until(ready, 120, lambda: process.log))[1])
+        process.port = int((await until(ready, timeout, lambda: process.log, 0.1))[1])
         return process
 
     async def run(self, *arguments, stdin="", **env):
@@ -178,7 +187,7 @@ class Install:
             busy = "status IN ('queued', 'running') OR due_at <= clock_timestamp()"
             return not await self.rows(f"SELECT FROM runs WHERE finished_at IS NULL AND ({busy})")
 
-        await until(idle, timeout, lambda: "\n".join(process.log for process in self.processes))
+        await until(idle, timeout, lambda: "\n".join(process.log for process in self.processes), 0.1)
 
     async def heard(self, message_id):
         query = "SELECT FROM messages WHERE platform_id = %(id)s UNION ALL SELECT FROM runs WHERE key LIKE %(key)s"

@@ -1,7 +1,7 @@
 """One person in one conversation, on each surface, behind the same few verbs."""
 
 import asyncio
-import sys
+import os
 
 from tests.harness import GENERAL, until
 from tests.standins import discord_world
@@ -139,26 +139,25 @@ class Terminal(Driver):
 
     def __init__(self, install):
         super().__init__(install)
-        self._output = install.folder / "screen"
+        self._pipe, self._keyboard, self._screens = install.folder / "keyboard", None, []
+        os.mkfifo(self._pipe)
 
     async def start(self):
-        with self._output.open("ab") as output:
-            self.process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-m", "tests.host", "chat"),
-                stdin=asyncio.subprocess.PIPE,
-                stdout=output,
-                env=self.install.environment(),
-                cwd=self.install.folder,
-            )
+        self._keyboard = self._pipe.open(
+            "r+b", buffering=0
+        )  # Opened only to write, it would wait for a reader.
+        self.process = await self.install.launch("chat", stdin=self._pipe)
+        self._screens.append(self.process.log_file.with_suffix(".out"))
 
     async def kill(self):
-        if self.process and self.process.returncode is None:
-            self.process.kill()
-            await self.process.wait()
+        if self.process:
+            await self.process.kill()
+            self._keyboard.close()
 
     @property
     def messages(self):
-        return [line.removeprefix("assistant: ") for line in self._output.read_text().splitlines()]
+        shown = "".join(screen.read_text() for screen in self._screens)
+        return [line.removeprefix("assistant: ") for line in shown.splitlines()]
 
     def is_streaming(self):
         return self.install.model.requests
@@ -170,8 +169,7 @@ class Terminal(Driver):
         return [button["label"] for card in cards for button in card.get("buttons", ())]
 
     async def _send(self, text, mention=False):
-        self.process.stdin.write(f"{text}\n".encode())
-        await self.process.stdin.drain()
+        await asyncio.to_thread(self._keyboard.write, f"{text}\n".encode())
 
     async def _press(self, label, answers):
         assert f"] {label}" in self.shown

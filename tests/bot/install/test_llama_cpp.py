@@ -17,7 +17,7 @@ from tests.bot.embedded.programs import PROGRAMS
 from tests.harness import until
 from tests.models.test_schemas import AWKWARD
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 FORMATS = [
     {"model": "openai:demo", "api": "chat"},

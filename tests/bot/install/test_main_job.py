@@ -10,7 +10,7 @@ import pytest
 
 from tests.harness import GENERAL, ROOT
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 REQUEST = "Check the status of the shop, then restart the service that is down."
 
@@ -45,7 +45,7 @@ async def test_in_slack_a_denial_changes_nothing_and_an_approval_restarts_once(b
     await bot.run("init", "demo", "--template", "demo")
     with (bot.workspaces / "demo/workspace.yaml").open("a") as config:
         config.write("channels: [slack:C0GENERAL]\n")
-    process = await bot.start()
+    process = await bot.start(timeout=300)  # It downloads and converts the model.
     assert "demo model" in process.log
     await decide("Deny")
     assert restarts(bot) == []
