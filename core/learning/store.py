@@ -1,4 +1,4 @@
-"""The SQL of lessons. The database itself removes one whose messages are deleted or edited: see migration 0027."""
+"""The SQL of lessons. The database itself removes one whose messages are deleted or edited: see migration 0026."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
