@@ -9,6 +9,7 @@ from bot.settings import Settings
 from core.base.findings import Finding
 from core.engine.usage.meter import Meter
 from core.models import ModelClient, ModelError, ModelOptions, Prompt, ToolResult, ToolSpec, UserMessage
+from core.models.options import DEMO_MODEL
 from core.workspaces import Workspaces
 
 _SECONDS = 60
@@ -58,7 +59,7 @@ async def _try(
 
 async def _answer(models: ModelClient, options: ModelOptions) -> Finding:
     await models.complete(options, Prompt("Be brief.", (UserMessage("Say OK."),), max_tokens=16))
-    if options.name == "watchbill-demo":
+    if options.name == DEMO_MODEL:
         return Finding(
             "", "warn", "This is the demo, which is often wrong. Set a vendor's key or WATCHBILL_MODEL."
         )

@@ -6,12 +6,12 @@ import re
 import shutil
 from pathlib import Path
 
-from bot.embedded import DEMO_MODEL
 from bot.embedded.download import download, download_lock, run_script
 from bot.embedded.ollama_api import Ollama
 from bot.embedded.paths import DATA_VARIABLE
 from bot.embedded.progress import notice
 from core.base.errors import WatchbillError
+from core.models.options import DEMO_MODEL
 
 REPOSITORY = "ibm-granite/granite-4.0-350m"
 SIZE_BYTES = 712_000_000

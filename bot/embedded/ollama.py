@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from bot.embedded import DEMO_MODEL, demo
+from bot.embedded import demo
 from bot.embedded.ollama_api import InstalledModel, Ollama, connect, host_url
 from bot.embedded.paths import explained, make_folder
 from bot.embedded.progress import notice
@@ -19,6 +19,7 @@ from bot.embedded.server_folder import ServerFolder
 from bot.embedded.shared_server import Launch, shared
 from bot.network import NETWORK_VARIABLES
 from core.base.errors import WatchbillError
+from core.models.options import DEMO_MODEL
 
 # It calls tools well for its size. Newer models of that size score higher, but only by thinking before each
 # answer, which takes minutes on a CPU, and Ollama is reported to lose calls that they make while thinking.

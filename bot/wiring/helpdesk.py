@@ -1,10 +1,10 @@
 """Joins the help desk."""
 
-from bot.embedded import DEMO_MODEL
 from bot.wiring.parts import Parts
 from core import helpdesk
 from core.engine.tools import Tool
 from core.helpdesk.hand_over import ESCALATE
+from core.models.options import DEMO_MODEL
 from core.workspaces import Workspace
 
 

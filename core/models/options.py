@@ -14,9 +14,16 @@ from pydantic import (
 )
 
 PROVIDERS = ("openai", "anthropic", "local")
+DEMO_MODEL = "watchbill-demo"
+"""What Ollama calls `local:demo`."""
 _NAME_PATTERN = rf"^({'|'.join(PROVIDERS)}):\S+$"
 # `extra_body` must not swap the model, the conversation or the tools, nor break the stream.
 _OWN_FIELDS = frozenset({"model", "messages", "input", "system", "instructions", "tools", "stream"})
+
+
+def served_name(model: str) -> str:
+    """The name by which a model's server knows it."""
+    return DEMO_MODEL if model.lower().removesuffix(":latest") == "local:demo" else model.partition(":")[2]
 
 
 class Prices(BaseModel):
@@ -68,7 +75,7 @@ class ModelOptions(BaseModel):
 
     @property
     def name(self) -> str:
-        return self.model.partition(":")[2]
+        return served_name(self.model)
 
     @model_validator(mode="before")
     @classmethod

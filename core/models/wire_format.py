@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
+from core.models.options import served_name
 from core.models.types import AssistantMessage, Image, Prompt, PromptMessage, ToolCall, ToolResult
 
 Json = dict[str, Any]
@@ -58,7 +59,7 @@ class ModelExchange(ABC):
 
     def __init__(self, model: str, dialect: Dialect) -> None:
         self.model = model
-        self.name = model.partition(":")[2]
+        self.name = served_name(model)
         self.dialect = dialect
         self.stop: Stop | None = None
         """None until the server has said that the answer is whole."""

@@ -119,10 +119,11 @@ async def test_a_model_keeps_its_own_temperature_unless_the_prompt_sets_one(thei
     model.respond = lambda _: "Hello."
     endpoint = Endpoint(endpoints(model)["openai"].base_url, temperatures={local.name: local.temperature})
     async with ModelClient({"local": endpoint}) as client:
-        for name, temperature in ((local.name, None), (local.name, 0), ("other", None)):
+        for name, temperature in ((local.name, None), (local.name, 0), ("demo", None)):
             prompt = Prompt("", (UserMessage("Hi"),), temperature=temperature)
             await client.complete(ModelOptions(model=f"local:{name}"), prompt)
     assert [json.loads(request.raw).get("temperature") for request in model.requests] == [0.7, 0, None]
+    assert json.loads(model.requests[-1].raw)["model"] == "watchbill-demo"
 
 
 async def test_if_the_offered_model_cannot_be_had_the_demo_answers_and_the_offer_stands(theirs, choose):
