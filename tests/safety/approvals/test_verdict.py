@@ -71,7 +71,7 @@ def test_no_child_has_a_tool_that_any_of_its_ancestors_lacks(lineage):
         Tool(name, "", {}, None, effect)
         for name, effect in zip(TOOLS, ["write", "read", "edit"], strict=True)
     ]
-    engine, thread = Engine(Registry(tools=tools), None, None), SimpleNamespace(workspace=None)
+    engine, thread = Engine(Registry(tools=tools), None, None), SimpleNamespace(workspace=None, looked_up={})
 
     def names(agent, allowed=None):
         return {
