@@ -17,7 +17,7 @@ from tests.bot.embedded.programs import PROGRAMS
 from tests.harness import until
 from tests.models.test_schemas import AWKWARD
 
-pytestmark = [pytest.mark.slow, pytest.mark.first, pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.slow, pytest.mark.first, pytest.mark.timeout(1200)]
 
 FORMATS = [
     {"model": "openai:demo", "api": "chat"},
@@ -87,7 +87,7 @@ async def test_it_takes_every_built_in_tool_on_all_three_wire_formats(built_in_t
     prompt = Prompt("Be brief.", (UserMessage("Say OK."),), tools, temperature=0, max_tokens=1)
     endpoints = {"openai": Endpoint(f"{url}/v1"), "anthropic": Endpoint(url)}
     # It says nothing while it reads this prompt, which takes minutes on cores that other tests share.
-    async with ModelClient(endpoints, silence_seconds=900) as models:
+    async with ModelClient(endpoints, silence_seconds=1200) as models:
         for options in FORMATS:
             done = await models.complete(ModelOptions.model_validate(options), prompt)
             assert done.usage.input_tokens > 50 * len(tools)
