@@ -62,11 +62,7 @@ async def documents_repeated(draft: Draft) -> Cited:
 
 def most_repeated(answer: str, request: str, numbered: Sequence[Row], shown: Sequence[Row]) -> list[Row]:
     """That document, if there is one, among the rows of `source_store.numbered` and `citable_texts`."""
-    known = {
-        row["locator"]: row
-        for row in numbered
-        if not row["is_withheld"] and row["locator"].startswith("document ")
-    }
+    known = {row["locator"]: row for row in documents_among(numbered)}
     phrases, asked = _phrases(answer), _phrases(request)
     shared = [
         (len(phrases & _phrases(row["text"]) - asked), row["locator"])
@@ -76,6 +72,11 @@ def most_repeated(answer: str, request: str, numbered: Sequence[Row], shown: Seq
     count, locator = max(shared, default=(0, ""))
     is_repeated = count >= max(_LEAST_PHRASES, _REPEATED_SHARE * len(phrases))
     return [known[locator]] if is_repeated else []
+
+
+def documents_among(numbered: Sequence[Row]) -> list[Row]:
+    """The rows of `source_store.numbered` that are documents which the channel may still know."""
+    return [row for row in numbered if not row["is_withheld"] and row["locator"].startswith("document ")]
 
 
 def _phrases(text: str) -> set[tuple[str, ...]]:

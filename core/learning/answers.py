@@ -9,7 +9,7 @@ from core.base.errors import RefusalError
 from core.base.text import clip
 from core.chat import Thread
 from core.engine import source_store
-from core.engine.citations import keep_known, most_repeated
+from core.engine.citations import documents_among, keep_known, most_repeated
 from core.learning import store
 from core.learning.lesson import Lesson
 from core.learning.reading import Material
@@ -50,11 +50,7 @@ async def find_doubted(thread: Thread, material: Material) -> Doubted:
     if not material.unhelpful:
         return Doubted(None, {})
     numbered, shown = await db.batch(source_store.numbered(origin), source_store.citable_texts(origin))
-    documents = {
-        row["number"]: row
-        for row in numbered
-        if not row["is_withheld"] and row["locator"].startswith("document ")
-    }
+    documents = {row["number"]: row for row in documents_among(numbered)}
     cited: list[Row] = []
     for reply in material.unhelpful:
         numbers = keep_known(reply, documents)[1]
