@@ -31,13 +31,14 @@ def sync_run(workspace: str, name: str, occasion: str) -> NewRun:
     return NewRun(f"{lane}:{occasion}", SYNC, Origin.nobody(workspace), name, lane)
 
 
-def _fingerprint(entry: KnowledgeEntry) -> str:
-    return short_hash(entry.model_dump_json(exclude={"every", "token"}))
+def _mark(entry: KnowledgeEntry) -> str:
+    """What is stored begins with this hash of its settings, so that editing them takes all again."""
+    return short_hash(entry.model_dump_json(exclude={"every", "token"})) + " "
 
 
 def has_synced(sync: Row, entry: KnowledgeEntry) -> bool:
     """Whether a row of `store.syncs` stands for a copy that was taken with these settings."""
-    return bool(sync["synced_at"] and sync["revision"].startswith(f"{_fingerprint(entry)} "))
+    return bool(sync["synced_at"] and sync["revision"].startswith(_mark(entry)))
 
 
 def _later(every: timedelta, moment: datetime) -> datetime:
@@ -69,8 +70,7 @@ class SyncKind:
         last = next(
             (row for row in await run.db.rows(store.syncs(workspace.name)) if row["name"] == name), {}
         )
-        # What is stored carries the settings that it was taken with, so that editing them takes all again.
-        mark = f"{_fingerprint(entry)} "
+        mark = _mark(entry)
         versions = {path: _without(mark, version) for path, version in (await indexer.versions()).items()}
         sync = Sync(workspace, entry, versions, _without(mark, last.get("revision", "")))
         try:
