@@ -13,7 +13,8 @@ from typing import Any
 
 from core.base.errors import RefusalError
 from core.chat import Person, Thread
-from core.engine.tools.toolbox import FIND_TOOLS, LOAD_TOOLS
+from core.engine.tools.calls import EDITED
+from core.engine.tools.toolbox import FIND_TOOLS, LOAD_TOOLS, NO_SUCH_TOOL
 from core.engine.usage import Meter
 from core.evals import thread_store
 from core.evals.case import AGENT, ASKER, CallPattern, Case, Earlier, Expect, Recorded
@@ -28,7 +29,6 @@ _OWN_WORKINGS = (
 """Tools by which an agent finds its way. An eval really runs them, and a right answer may do without."""
 _NEVER_RECORDED = ("load_skill", "escalate")
 """Their calls are expected, and really run. A recorded skill would hide every change to it."""
-_EDITED = "An approver changed the arguments"
 _FREE_TEXT_WORDS = 3
 
 
@@ -124,7 +124,7 @@ def _scrubbed(call: Called, scrubber: Scrubber) -> Called:
 
 def _tools(calls: Sequence[Called]) -> list[str]:
     """The tools whose results are recorded. A model may have made a name up, and have put anything in it."""
-    real = (call.tool for call in calls if not call.result.startswith("There is no tool named"))
+    real = (call.tool for call in calls if not call.result.startswith(NO_SUCH_TOOL))
     return [tool for tool in dict.fromkeys(real) if tool not in _NEVER_RECORDED]
 
 
@@ -141,7 +141,7 @@ def _telling(call: Called) -> dict[str, Any]:
 def _expected_calls(calls: Sequence[Called]) -> tuple[CallPattern, ...]:
     """The turn's calls that succeeded. Arguments that an approver had to change were not right."""
     patterns = [
-        CallPattern(tool=call.tool, arguments={} if call.result.startswith(_EDITED) else _telling(call))
+        CallPattern(tool=call.tool, arguments={} if call.result.startswith(EDITED) else _telling(call))
         for call in calls
         if call.is_own and not call.is_error
     ]

@@ -29,6 +29,8 @@ from core.workspaces import Agent
 log = logging.getLogger(__name__)
 
 MAX_PARALLEL = 16
+EDITED = "An approver changed the arguments"
+"""Begins the result of a call that did not run as the model wrote it."""
 _RETURN_TRIES = 7
 
 
@@ -161,9 +163,7 @@ class ToolRunner:
                 source_store.record(run, {request.id: named or _sources_of(call, outcome)})
                 if arguments != asked:
                     edited = json.dumps(arguments, ensure_ascii=False)
-                    outcome = replace(
-                        outcome, text=f"An approver changed the arguments to {edited}\n{outcome.text}"
-                    )
+                    outcome = replace(outcome, text=f"{EDITED} to {edited}\n{outcome.text}")
                 return replace(outcome, sources=())
         sent = run.journal.get(f"{CONVERTED}{name}", request.arguments)
         return await self.gate.ask_what_happened(self.thread, request.name, sent, name)

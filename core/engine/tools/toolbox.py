@@ -13,6 +13,8 @@ from core.models.types import ToolCall, ToolSpec
 from core.workspaces import Agent
 
 LOAD_TOOLS, FIND_TOOLS = "load_tools", "find_tools"
+NO_SUCH_TOOL = "There is no tool named"
+"""Begins the result of a call whose tool the agent does not have."""
 MAX_SHOWN = 128
 """The most tools in one request. OpenAI refuses more, and no provider that we know takes fewer."""
 MAX_LOADED_BY_GROUP = 50
@@ -121,7 +123,7 @@ class Toolbox:
         advice = f"Did you mean {' or '.join(near)}?" if near else "Use only the tools that you were given."
         if self.is_large:
             advice += f" {FIND_TOOLS} looks for others."
-        raise ToolError(f"There is no tool named {name[:100]!r}. {advice}")
+        raise ToolError(f"{NO_SUCH_TOOL} {name[:100]!r}. {advice}")
 
     def _choose_deferred(self) -> dict[str, Tool]:
         """Defer the tools that ask for it and, of more than fit, those of the largest groups."""
