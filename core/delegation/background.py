@@ -8,6 +8,7 @@ from core.chat import TURN
 from core.delegation.reports import notice_key, report_of
 from core.delegation.task import TASK, TaskInput
 from core.engine.agents.history import as_data
+from core.engine.agents.loop import MODEL_CALL
 from core.engine.agents.store import withdraw_notice
 from core.engine.registry import AgentContext
 from core.engine.tools import Call, Outcome, Tool, Toolbox, ToolError
@@ -68,7 +69,7 @@ async def news(agent_context: AgentContext) -> list[str]:
 
 async def progress(run: Run, child: Child) -> tuple[str, str] | None:
     """The name of a sub-agent's latest step, and what it said and called in it."""
-    row = await run.db.row(runs.last_recorded(child.id, "model:"))
+    row = await run.db.row(runs.last_recorded(child.id, MODEL_CALL))
     if row is None or "completion" not in row["payload"]:
         return None
     message = row["payload"]["completion"]["message"]

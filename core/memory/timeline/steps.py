@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from core.engine.agents.loop import MODEL_CALL
 from core.models import AssistantMessage
 from core.runs import Run
 
@@ -24,12 +25,12 @@ def id_of_call(run: Run, name: str) -> str | None:
     """The id under which the history keeps the result of a call, given its `Call.step`. None if no model made it."""
     number, _, index = name.partition(".")
     for step, written in _latest_first(run):
-        if step.startswith(f"model:{number}."):
+        if step.startswith(f"{MODEL_CALL}{number}."):
             return {str(at): call["id"] for at, call in enumerate(written.get("calls", ()))}.get(index)
     return None
 
 
 def _latest_first(run: Run) -> Iterator[tuple[str, dict[str, Any]]]:
     for step, payload in reversed(run.journal.items()):
-        if step.startswith("model:") and isinstance(payload, dict) and "completion" in payload:
+        if step.startswith(MODEL_CALL) and isinstance(payload, dict) and "completion" in payload:
             yield step, payload["completion"]["message"]
