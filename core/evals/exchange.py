@@ -14,7 +14,7 @@ from core.base.records import load
 from core.chat import Person, Request
 from core.engine import source_store
 from core.engine.agents.store import NOTICE_SPEAKER
-from core.engine.citations import keep_known
+from core.engine.citations import documents_among, keep_known
 from core.evals import thread_store
 from core.evals.case import AGENT, ASKER, MAX_EARLIER
 from core.memory.sweep_store import ERASED
@@ -118,11 +118,7 @@ class _Reading:
         last = steps[-1] if steps and not steps[-1]["data"].get("calls") else None
         is_erased = any(row["text"] == ERASED for row in steps)
         answer = self._cut(last["text"], MESSAGE_CHARACTERS) if last and not is_erased else ""
-        titles = {
-            row["number"]: row["title"]
-            for row in numbered
-            if not row["is_withheld"] and row["locator"].startswith("document ")
-        }
+        titles = {row["number"]: row["title"] for row in documents_among(numbered)}
         doubts = {
             "its answer got a 👎": turn["is_thumbed_down"],
             "one of its calls was denied": turn["was_denied"],
