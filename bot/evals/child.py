@@ -39,7 +39,7 @@ async def _run(settings: Settings, trial: Trial, redactor: Redactor) -> list[Rep
         background.start(_end_with(trial.parent))
         listings, notes = await live.list_tools(workspace, read_saved(workspace))
         async with open_session(
-            live, [workspace], suite, Options(trial.repeat, on_spent=_tell), trial.extra_cases
+            live, [workspace], suite, Options(on_spent=_tell), trial.extra_cases
         ) as session:
             return [
                 await session.run(Version(workspace, lessons, listings, notes)) for lessons in trial.versions

@@ -20,7 +20,6 @@ class Trial:
     workspace: str
     versions: tuple[tuple[Lesson, ...], ...]
     extra_cases: Mapping[str, Case]
-    repeat: int
     parent: int
     """The id of the process that waits for it."""
 
@@ -35,7 +34,6 @@ class Evaluator:
         workspace: str,
         versions: Sequence[Sequence[Lesson]],
         extra_cases: Mapping[str, Case],
-        repeat: int = 1,
         on_spent: Callable[[Spent], None] = lambda _: None,
     ) -> list[Report]:
         """Run the workspace's cases and the extra ones once for each version, and return a report on each.
@@ -45,7 +43,7 @@ class Evaluator:
         after a crash. The child ends when this is cancelled or its parent dies. Raises `WatchbillError` if no case
         could run.
         """
-        trial = Trial(workspace, tuple(map(tuple, versions)), extra_cases, repeat, os.getpid())
+        trial = Trial(workspace, tuple(map(tuple, versions)), extra_cases, os.getpid())
         unread = bytearray()
 
         def read(chunk: bytes) -> None:
