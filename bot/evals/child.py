@@ -32,15 +32,13 @@ def _tell(spent: Spent) -> None:
 
 async def _run(settings: Settings, trial: Trial, redactor: Redactor) -> list[Report]:
     workspace = sound_workspace(settings, trial.workspace)
-    suite = sound_suite(workspace)
+    suite = sound_suite(workspace).with_cases(trial.extra_cases)
     if any(case.attached for case in trial.extra_cases.values()):
         raise WatchbillError("A case that is not a file cannot attach files.")
     async with Background() as background, open_live(settings, redactor) as live:
         background.start(_end_with(trial.parent))
         listings, notes = await live.list_tools(workspace, read_saved(workspace))
-        async with open_session(
-            live, [workspace], suite, Options(on_spent=_tell), trial.extra_cases
-        ) as session:
+        async with open_session(live, [workspace], suite, Options(on_spent=_tell)) as session:
             return [
                 await session.run(Version(workspace, lessons, listings, notes)) for lessons in trial.versions
             ]

@@ -163,7 +163,7 @@ class Session:
 
         async def work() -> None:
             for name in left:
-                made = await attempt(stage, self.cases[name], self.files.get(name, {}), self.judge)
+                made = await attempt(stage, self.cases[name], self.files[name], self.judge)
                 attempts[name].append(made)
                 self.options.on_attempt(name, made)
 
@@ -180,11 +180,7 @@ def _left_out(workspace: Workspace) -> list[str]:
 
 @asynccontextmanager
 async def open_session(
-    live: Live,
-    workspaces: Sequence[Workspace],
-    suite: Suite,
-    options: Options,
-    extra_cases: Mapping[str, Case] | None = None,
+    live: Live, workspaces: Sequence[Workspace], suite: Suite, options: Options
 ) -> AsyncIterator[Session]:
     """`workspaces` are the versions that will be run, with the current one first."""
     current, settings = workspaces[0], live.settings.model_copy(update={"fallback_model": None})
@@ -198,5 +194,5 @@ async def open_session(
         meter = Meter(models, default)
         chosen = meter.model(current, "agent", default.model) if options.model else None
         judge = meter.model(current, "reasoning", options.judge or (chosen.model if chosen else None))
-        cases = {name: file.value for name, file in suite.cases.items()} | dict(extra_cases or {})
+        cases = {name: file.value for name, file in suite.cases.items()}
         yield Session(live, options, models, default, chosen, judge, cases, suite.attached())
