@@ -14,11 +14,11 @@ def check_out(folder: Path, ref: str, target: Path) -> Path:
     """Make a workspaces folder in `target`, with this workspace and what all share, and return it. This blocks."""
     root = target / "workspaces"
     root.mkdir()
-    if not _git(folder, "rev-parse", "--show-toplevel"):
+    if not (repository := _git(folder, "rev-parse", "--show-toplevel")):
         raise WatchbillError(f"--against needs {folder} to be in a git repository that this user may read.")
     if not (commit := _git(folder, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")):
         raise WatchbillError(f"Git knows no commit {quote(ref)}. In a shallow clone, fetch it first.")
-    top = Path(_git(folder, "rev-parse", "--show-toplevel") or "").resolve()
+    top = Path(repository).resolve()
     if not _write(top, commit, folder, root / folder.name):
         raise WatchbillError(f"{quote(ref)} does not have the folder {folder.name}. Choose a later commit.")
     shared = folder.parent / GLOBAL
