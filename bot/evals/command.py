@@ -11,11 +11,10 @@ from bot.evals.session import Options, Version, open_live, open_session
 from bot.evals.start import chosen_cases, sound_suite, sound_workspace
 from bot.settings import Settings
 from core.base.errors import WatchbillError
-from core.base.text import counted
+from core.base.text import counted, printable
 from core.evals import server_tools, store
 from core.evals.checkout import check_out
 from core.evals.loading import FOLDER
-from core.evals.render import printable
 from core.evals.report import Attempt, Report
 from core.learning.trial import learned_for_everyone
 from core.workspaces import Workspace

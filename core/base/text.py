@@ -17,6 +17,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def printable(text: str) -> str:
+    """One line, without what would steer a terminal or break XML."""
+    return "".join(filter(str.isprintable, " ".join(text.split())))
+
+
 def inline_code(text: str, most: int | None = None) -> str:
     """Wrap text as Markdown's inline code, which the text cannot end early."""
     return f"`{' '.join(text.replace('`', ' ').split())[:most]}`"

@@ -7,17 +7,12 @@ from xml.etree import ElementTree
 from rich.cells import cell_len
 
 from core.base.records import dump
-from core.base.text import counted
+from core.base.text import counted, printable
 from core.evals.comparison import compare
 from core.evals.report import CaseResult, Report
 
 _WORDS = {"passed": "pass", "failed": "FAIL", "error": "ERROR"}
 _REASONS_SHOWN = 5
-
-
-def printable(text: str) -> str:
-    """One line, without what would steer a terminal or break XML."""
-    return "".join(filter(str.isprintable, " ".join(text.split())))
 
 
 def _result(case: CaseResult) -> str:

@@ -12,7 +12,7 @@ from typing import Self
 
 from core.base.concurrency import cancel
 from core.base.records import load
-from core.base.text import counted, excerpt
+from core.base.text import counted, excerpt, printable
 from core.chat import Button, Card, LiveMessage, Reply, Thread
 from core.chat.steps import StepLine, StepState, draw_steps
 from core.engine.agents.presence import Presence
@@ -192,7 +192,7 @@ def _summary(call: ToolCall) -> str:
     words = [call.name[:64], *short]
     while len(" ".join(words)) > 100:
         words.pop()  # Whole, since half a secret would pass the redactor.
-    return "".join(filter(str.isprintable, " ".join(" ".join(words).split())))
+    return printable(" ".join(words))
 
 
 class NoDisplay(Display):
