@@ -1,8 +1,11 @@
-"""Who may use a workspace at all."""
+"""Who may use a workspace at all, and who runs it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from core.chat.inputs import Person
+from core.chat.surface import Surface
+from core.runs import Origin
 from core.workspaces import Workspace
 
 
@@ -23,6 +26,22 @@ def refusal(workspace: Workspace, person: Person) -> str | None:
             "An admin can set `allow_outsiders: true` in workspace.yaml."
         )
     return None
+
+
+async def is_among(surface: Surface, origin: Origin, person: Person, named: Sequence[str]) -> bool:
+    """Whether the person is named, alone or through a group."""
+    if person.key in named:
+        return True
+    for group in named:
+        if await surface.belongs(person.key, group, origin):
+            return True
+    return False
+
+
+async def is_admin(surface: Surface, origin: Origin, person: Person, workspace: Workspace) -> bool:
+    """Whether a person is an admin of the workspace. Where a workspace names no admins, the platform's own are."""
+    admins = workspace.config.admins
+    return await is_among(surface, origin, person, admins) if admins else person.platform_admin
 
 
 def named_people(workspace: Workspace) -> tuple[str, ...]:

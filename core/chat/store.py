@@ -43,6 +43,10 @@ def visibility(channel: str) -> Sql:
     return sql("SELECT visibility FROM channels WHERE key = %(key)s", key=channel)
 
 
+def channels(keys: Sequence[str]) -> Sql:
+    return sql("SELECT * FROM channels WHERE key = ANY(%(keys)s)", keys=list(keys))
+
+
 def public_channels(surface: str) -> Sql:
     return sql(
         """SELECT key FROM channels WHERE visibility = 'public' AND starts_with(key, %(surface)s || ':')

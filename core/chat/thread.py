@@ -127,18 +127,10 @@ class Thread(RunScope):
         return row["visibility"] if row else "private"
 
     async def is_among(self, person: Person, named: Sequence[str]) -> bool:
-        """Whether the person is named, alone or through a group."""
-        if person.key in named:
-            return True
-        for group in named:
-            if await self.surface.belongs(person.key, group, self.run.origin):
-                return True
-        return False
+        return await permissions.is_among(self.surface, self.run.origin, person, named)
 
     async def is_admin(self, person: Person) -> bool:
-        """Whether a person is an admin of the workspace. Where a workspace names no admins, the platform's own are."""
-        admins = self.workspace.config.admins
-        return await self.is_among(person, admins) if admins else person.platform_admin
+        return await permissions.is_admin(self.surface, self.run.origin, person, self.workspace)
 
     async def tell(self, output: Reply | Card | None, route: str | None = None) -> None:
         """Show something to the requester alone. Platforms cannot list these, so a crash may repeat one."""

@@ -1,0 +1,167 @@
+"""Who looks at the console: which workspaces they run, and whose words they may read.
+
+A viewer lives for one request, so rights are asked afresh each time.
+"""
+
+import asyncio
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from core.base.concurrency import together
+from core.base.db import Database, Row
+from core.base.errors import WatchbillError
+from core.chat import Chat, Person, Surface, access_store, permissions, store
+from core.runs import Origin
+from core.workspaces import Workspace, Workspaces
+
+log = logging.getLogger(__name__)
+
+OPERATOR = "operator"
+"""The operator's key, in the audit too."""
+PLATFORM_SECONDS = 5
+_AT_ONCE = 10
+
+
+@dataclass(frozen=True)
+class Viewer:
+    db: Database
+    workspaces: tuple[Workspace, ...]
+    """Those that they run, by name. Nothing at all of any other may show."""
+    person: Person | None = None
+    """None for the operator."""
+    surface: Surface | None = None
+    origin: Origin | None = None
+    """Where the person asked to sign in."""
+    _decided: dict[str, bool] = field(default_factory=dict, compare=False)
+
+    @classmethod
+    def operator(cls, db: Database, workspaces: Iterable[Workspace]) -> "Viewer":
+        return cls(db, _by_name(workspaces))
+
+    @classmethod
+    async def of_person(cls, db: Database, chat: Chat, origin: Origin) -> "Viewer":
+        """The origin's requester, as the platform sees them now. Raises `WatchbillError` if it will not say."""
+        if origin.surface not in chat.surfaces:
+            raise WatchbillError(f"This process is not connected to {origin.surface.title()}.")
+        surface = chat.surfaces[origin.surface]
+        person = await surface.person(origin.requester, origin, fresh=True)
+        rights = _Rights(db, chat.workspaces, surface, origin, person)
+        workspaces = _by_name(chat.workspaces)
+        verdicts = await together(*map(rights.runs, workspaces))
+        theirs = tuple(workspace for workspace, runs in zip(workspaces, verdicts, strict=True) if runs)
+        return cls(db, theirs, person, surface, origin)
+
+    @property
+    def is_operator(self) -> bool:
+        return self.person is None
+
+    @property
+    def key(self) -> str:
+        """Who they are in the audit."""
+        return self.person.key if self.person else OPERATOR
+
+    @property
+    def name(self) -> str:
+        return self.person.name if self.person else "Operator"
+
+    @property
+    def workspace_names(self) -> list[str]:
+        return [workspace.name for workspace in self.workspaces]
+
+    async def readable(self, audiences: Iterable[str]) -> set[str]:
+        """Those of the audiences whose words may be shown. The caller keeps to `workspaces`.
+
+        A person reads the channels that they can open in chat, but no direct messages. The operator reads public
+        channels and terminals. A channel that is unknown, or about which the platform does not answer, is not read.
+        """
+        wanted = set(audiences)
+        if new := wanted - self._decided.keys():
+            rows = await self.db.rows(store.channels(sorted(new)))
+            found = await self._open_to_person(rows) if self.person else _open_to_operator(rows)
+            self._decided.update({audience: audience in found for audience in new})
+        return {audience for audience in wanted if self._decided[audience]}
+
+    async def _open_to_person(self, channels: list[Row]) -> set[str]:
+        surface, origin, found, turns = self.surface, self.origin, set(), asyncio.Semaphore(_AT_ONCE)
+        assert surface and origin
+
+        async def ask(channel: Row) -> None:
+            try:
+                async with turns:
+                    # Another process may have heard that it turned private, while this one remembers it as public.
+                    is_current = channel["visibility"] == "public" or await surface.find_channel(
+                        replace(origin, audience=channel["key"])
+                    )
+                    if is_current and await surface.may_read(origin.requester, channel["key"]):
+                        found.add(channel["key"])
+            except WatchbillError as error:
+                log.warning("The console hides the words of %s. %s", channel["key"], error)
+
+        platform = f"{origin.surface}:"
+        asked = [row for row in channels if row["visibility"] != "direct" and row["key"].startswith(platform)]
+        try:
+            async with asyncio.timeout(PLATFORM_SECONDS):
+                await together(*map(ask, sorted(asked, key=lambda row: row["visibility"] != "public")))
+        except TimeoutError:
+            log.warning("The console hides some words: %s was slow to say who may read them.", origin.surface)
+        return found
+
+
+def _open_to_operator(channels: list[Row]) -> set[str]:
+    return {
+        row["key"] for row in channels if row["visibility"] == "public" or row["key"].startswith("terminal:")
+    }
+
+
+def _by_name(workspaces: Iterable[Workspace]) -> tuple[Workspace, ...]:
+    return tuple(sorted(workspaces, key=lambda workspace: workspace.name))
+
+
+@dataclass(frozen=True)
+class _Rights:
+    db: Database
+    workspaces: Workspaces
+    surface: Surface
+    origin: Origin
+    person: Person
+
+    async def runs(self, workspace: Workspace) -> bool:
+        person = self.person
+        if person.standing in ("bot", "unknown") or not permissions.may_use(workspace, person):
+            return False
+        if workspace.name in self.workspaces.unreadable:
+            return False
+        if not await permissions.is_admin(self.surface, self.origin, person, workspace):
+            return False
+        if await self.db.rows(access_store.find_block(workspace.name, person.key)):
+            return False
+        return bool(workspace.config.admins) or await self._is_in_their_realm(workspace)
+
+    async def _is_in_their_realm(self, workspace: Workspace) -> bool:
+        """Whether a workspace works in the team or server that they administer. Another server's is not theirs."""
+        claims, platform = self.workspaces.claims, f"{self.origin.surface}:"
+        pins = await store.pins(self.db)
+        own = [
+            store.pinned(pins, claim)
+            for claim, name in claims.items()
+            if name == workspace.name and claim.startswith(platform)
+        ]
+        stored = {row["key"]: row for row in await self.db.rows(store.channels([self.origin.audience, *own]))}
+        if (here := stored.get(self.origin.audience)) is None:
+            return False
+        is_default = workspace.name == self.workspaces.default.name
+        # Whoever is an admin in a direct message is one in every server.
+        if here["visibility"] == "direct":
+            return is_default or bool(own)
+        if is_default and here["realm"] not in claims:
+            return True
+        if here["realm"] in own or any(stored[key]["realm"] == here["realm"] for key in own if key in stored):
+            return True
+        for key in own:
+            channel = (
+                None if key in stored else await self.surface.find_channel(replace(self.origin, audience=key))
+            )
+            if channel and channel.realm == here["realm"]:
+                return True
+        return False
