@@ -1,0 +1,31 @@
+"""Times each page of the console or, with --look, keeps an installation running and prints sign-in links."""
+
+import argparse
+import asyncio
+import signal
+from pathlib import Path
+
+from benchmarks.console.stage import operator_link, owner_link, stage, work
+
+
+async def look(bot, process):
+    await work(bot)
+    print(f"Database: {bot.env['DATABASE_URL']}\nLog: {process.log_file}", flush=True)
+    print(f"As the owner: {await owner_link(bot)}", flush=True)
+    print(f"As the operator: {await operator_link(bot, process)}\nCtrl-C ends it.", flush=True)
+    await asyncio.Event().wait()
+
+
+async def main(options):
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, asyncio.current_task().cancel)
+    runs = options.runs or (8000 if options.look else 1_000_000)
+    async with stage(options.data and options.data.resolve(), runs) as (bot, process):
+        await look(bot, process)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.console", description=__doc__)
+    parser.add_argument("--runs", type=int, help="How many runs to store: a million, or 8,000 with --look.")
+    parser.add_argument("--data", type=Path, help="Keep the database in this folder, and fill it only once.")
+    parser.add_argument("--look", action="store_true", help="Keep running, for a look in a browser.")
+    asyncio.run(main(parser.parse_args()))
