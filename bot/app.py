@@ -23,7 +23,7 @@ from bot.logs import start_logging
 from bot.services import open_database, open_models, open_wakeups
 from bot.settings import Settings
 from bot.telemetry import open_traces
-from bot.wiring import wire
+from bot.wiring import console, wire
 from bot.wiring.parts import Parts
 from bot.workspaces import open_workspaces
 from core.base.concurrency import Background, together
@@ -34,6 +34,7 @@ from core.chat import Chat, Inbox, Surface
 from core.engine.registry import Registry
 from core.engine.usage import Meter
 from core.models import ModelClient, ModelOptions
+from core.ops.console.store import note_port
 from core.ops.store import PROCESS_PREFIX
 from core.ops.telemetry.metrics import Metrics
 from core.runs import NO_SURFACE, Worker
@@ -167,11 +168,16 @@ class App:
         links = self._links.values()
         routes = [*registry.routes, *(route for link in links for route in link.routes)]
         routes.append(web.get("/metrics", metrics.serve))
+        serves_console = settings.console and bool(roles.gateway or roles.chat_options)
+        if serves_console:
+            routes += console.routes(parts, inbox)
         metrics.sockets = {link.name: link.fault for link in links if link.gateway}
         faults = [link.fault for link in links]
         port = await enter(
             http_server(settings.host, settings.port, routes, lambda: _database_fault(db), faults)
         )
+        if serves_console:
+            await db.batch(*note_port(roles.process_name(), port, roles.gateway))
         # What start-up built lives as long as the process, so the collector need not walk it again.
         gc.freeze()
         if roles.chat_options and self._session:

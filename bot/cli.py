@@ -8,6 +8,7 @@ import click
 from bot.commands import (
     audit,
     backup,
+    console,
     doctor,
     evals,
     learned,
@@ -56,6 +57,7 @@ class _Group(click.Group):
         merge_gate.merge_gate,
         audit.audit,
         runs.runs,
+        console.console,
         recall.import_,
         recall.recall,
         learned.learned,

@@ -15,10 +15,10 @@ from adapters.slack.api import Api, Json
 from adapters.slack.directory import Directory
 from adapters.slack.manifest import MAIN_COMMAND
 from adapters.slack.message_text import plain
-from adapters.slack.surface import HOME, SlackSurface
+from adapters.slack.surface import SlackSurface
 from core.base.concurrency import Background
 from core.base.errors import WatchbillError
-from core.chat import CommandCall, Inbox, Reply
+from core.chat import ON_PAGE, CommandCall, Inbox, Reply
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +81,7 @@ class Interactions:
                 if form := await self._inbox.form(int(run_id), line):
                     view = blocks.modal(form, json.dumps([asker.conversation, line, asker.route]))
                     await self._api.call("views.open", wait=False, trigger_id=body["trigger_id"], view=view)
-                elif asker.route == HOME:
+                elif asker.route == ON_PAGE:
                     await self._inbox.dashboard(keys.SURFACE, keys.key(asker.user), body["trigger_id"])
                 else:
                     self._whisper(asker, "That is already settled.")
@@ -115,7 +115,7 @@ class Interactions:
                 in_thread=thread_ts is not None,
             )
             await self._inbox.command(call)
-            if asker.route == HOME:
+            if asker.route == ON_PAGE:
                 await self._inbox.dashboard(keys.SURFACE, call.sender, event_id, after=call)
             return True
 
@@ -132,7 +132,7 @@ class Interactions:
 def _presser(body: Json, action: Json) -> _Asker:
     container, message = body.get("container", {}), body.get("message", {})
     if container.get("type") == "view":
-        return _Asker(body["user"]["id"], action["block_id"].partition(" ")[2], HOME)
+        return _Asker(body["user"]["id"], action["block_id"].partition(" ")[2], ON_PAGE)
     channel = container.get("channel_id") or body["channel"]["id"]
     thread_ts = container.get("thread_ts") or message.get("thread_ts")
     return _Asker(body["user"]["id"], keys.conversation(channel, thread_ts))

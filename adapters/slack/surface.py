@@ -37,8 +37,6 @@ from core.runs import Origin
 
 log = logging.getLogger(__name__)
 
-HOME = "home"
-"""The route of a press on the Home tab, which shows the answer itself."""
 _PROMPT_TITLE_CHARACTERS = 75
 _ADMINS_NOTIFIED = 10
 
@@ -86,7 +84,7 @@ class SlackSurface:
         return keys.key(answer["channel"]["id"])
 
     async def tell(self, origin: Origin, output: Reply | Card | None, route: str | None = None) -> None:
-        if output is None or route == HOME or keys.is_bot(origin.requester):
+        if output is None or keys.is_bot(origin.requester):
             return
         await self.private_replies.tell(origin.conversation, keys.slack_id(origin.requester), output, route)
 

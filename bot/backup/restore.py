@@ -21,11 +21,12 @@ from core.base.errors import WatchbillError
 from core.coding.sandbox.folders import GUEST, is_root
 from core.mcp.keyring import Keyring
 from core.mcp.store import SEALED
+from core.ops.console.store import TRANSIENT_TABLES
 from core.safety.audit import Audit
 from core.workspaces.secrets import Redactor
 
 # A database that was only migrated has rows in these.
-_SEEDED = ("migrations", "audit_head")
+_SEEDED = ("migrations", "audit_head", *TRANSIENT_TABLES)
 _STOP_FIRST = "Stop every Watchbill process first."
 
 

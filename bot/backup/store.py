@@ -22,6 +22,7 @@ from bot.settings import Settings
 from core.base.db import Row, Sql, sql
 from core.base.db.connection import HIDE_ERRORS
 from core.base.errors import WatchbillError
+from core.ops.console.store import TRANSIENT_TABLES
 from core.ops.store import PROCESS_PREFIX
 
 Connection = psycopg.Connection[Row]
@@ -133,7 +134,9 @@ def _listed(names: list[str]) -> Composed:
 
 
 def copy_out(db: Connection, archive: zipfile.ZipFile, table: str, names: list[str]) -> None:
-    statement = SQL("COPY (SELECT {} FROM {}) TO STDOUT").format(_listed(names), Identifier(table))
+    statement = SQL("COPY (SELECT {} FROM {} WHERE {}) TO STDOUT").format(
+        _listed(names), Identifier(table), table not in TRANSIENT_TABLES
+    )
     member = add(archive, table_member(table))
     with BufferedWriter(member, _BLOCK) as sink, db.cursor().copy(statement) as rows:
         for row in rows:

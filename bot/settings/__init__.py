@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSetti
 from adapters.platforms import PLATFORMS
 from bot.embedded.paths import default_data_dir
 from bot.env_file import env_file
+from bot.settings.console import ConsoleSettings
 from bot.settings.memory import MemorySettings
 from bot.settings.sandbox import SandboxSettings
 from bot.settings.sources import SourcesSettings
@@ -48,6 +49,7 @@ class _Variables(EnvSettingsSource):
 class Settings(
     BaseSettings,
     PlatformSettings,
+    ConsoleSettings,
     MemorySettings,
     SandboxSettings,
     SourcesSettings,

@@ -3,6 +3,7 @@
 from bot.settings import Settings
 from bot.wiring import (
     chat,
+    console,
     evals,
     helpdesk,
     mcp,
@@ -53,7 +54,7 @@ def wire(parts: Parts) -> None:
     trace.register(registry, parts.audit)
     save.register(registry, parts.meter, parts.audit)
     teams.register(registry, parts.chat)
-    for feature in (mcp, chat, recall, memory, web, sandbox, review, sources, workflows, evals):
+    for feature in (mcp, chat, recall, memory, web, sandbox, review, sources, workflows, evals, console):
         feature.wire(parts)
     plans.wire(parts, engine)
     helpdesk.wire(parts)

@@ -5,6 +5,8 @@ Start reading at `inbox.py` for what comes in, and at `outbox.py` for what goes 
 
 from core.chat.inbox import COMMAND, DASHBOARD, TURN, Inbox, MessageListener
 from core.chat.inputs import (
+    ON_PAGE,
+    OPERATOR,
     WORKSPACE_PREFIX,
     Attachment,
     Channel,
@@ -25,6 +27,8 @@ from core.chat.thread import Chat, RunScope, Thread
 __all__ = [
     "COMMAND",
     "DASHBOARD",
+    "ON_PAGE",
+    "OPERATOR",
     "TURN",
     "WORKSPACE_PREFIX",
     "Activity",

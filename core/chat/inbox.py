@@ -183,8 +183,8 @@ class Inbox:
         # While a card waits, people talk it over, and its own turn hears those who may decide it.
         return "no" if meant == "perhaps" and thread["turn_waits"] else meant
 
-    async def command(self, call: CommandCall) -> None:
-        """Store a command or a press, and start its run.
+    async def command(self, call: CommandCall, *, key: str | None = None) -> None:
+        """Store a command or a press, and start its run. `key` names the run, in place of the channel and the id.
 
         Commands have no lane: they must not queue behind the turn that they are about.
         """
@@ -193,7 +193,7 @@ class Inbox:
             call = replace(call, values={name: self._redactor.redact(v) for name, v in call.values.items()})
         workspace = await self._claims.workspace_of(channel)
         origin = Origin(workspace.name, channel.key, channel.surface, call.conversation, call.sender)
-        run = NewRun(_key_of(call), COMMAND, origin, await self._commands.prepare(call, workspace))
+        run = NewRun(key or _key_of(call), COMMAND, origin, await self._commands.prepare(call, workspace))
         await self._start(run, *store.note_channel(channel))
 
     async def dashboard(

@@ -8,6 +8,10 @@ from typing import Literal
 Visibility = Literal["public", "private", "direct", "shared"]
 WORKSPACE_PREFIX = "workspace:"
 """Begins the requester's key of a run that another workspace asked for."""
+OPERATOR = "operator"
+"""The key of the operator, who is in no chat but can run commands from the console."""
+ON_PAGE = "home"
+"""The reply route of a command from App Home or the console. That page shows the answer, and the chat does not."""
 
 
 def top_of(channel: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from core.chat.inputs import Person
+from core.chat.inputs import OPERATOR, Person
 from core.chat.surface import Surface
 from core.runs import Origin
 from core.workspaces import Workspace
@@ -40,6 +40,8 @@ async def is_among(surface: Surface, origin: Origin, person: Person, named: Sequ
 
 async def is_admin(surface: Surface, origin: Origin, person: Person, workspace: Workspace) -> bool:
     """Whether a person is an admin of the workspace. Where a workspace names no admins, the platform's own are."""
+    if person.key == OPERATOR:
+        return True
     admins = workspace.config.admins
     return await is_among(surface, origin, person, admins) if admins else person.platform_admin
 

@@ -8,7 +8,7 @@ from datetime import timedelta
 from core.base.db import Row
 from core.base.errors import RefusalError, UnavailableError, WatchbillError
 from core.chat import access_store, permissions, store
-from core.chat.inputs import WORKSPACE_PREFIX, Person, Visibility
+from core.chat.inputs import ON_PAGE, OPERATOR, WORKSPACE_PREFIX, Person, Visibility
 from core.chat.outbox import Outbox
 from core.chat.outputs import Card, Reply
 from core.chat.surface import Surface
@@ -65,6 +65,8 @@ class Thread(RunScope):
         origin = self.run.origin
         if origin.requester.startswith(WORKSPACE_PREFIX):
             return Person(origin.requester, f"the workspace {origin.requester.partition(':')[2]}", "bot")
+        if origin.requester == OPERATOR:
+            return Person(OPERATOR, "the operator", platform_admin=True, at_terminal=True)
         person = await self.surface.person(origin.requester, origin, fresh=fresh)
         if person.at_terminal:
             return person
@@ -134,7 +136,7 @@ class Thread(RunScope):
 
     async def tell(self, output: Reply | Card | None, route: str | None = None) -> None:
         """Show something to the requester alone. Platforms cannot list these, so a crash may repeat one."""
-        if not self.for_bot:
+        if not self.for_bot and route != ON_PAGE:
             await self.run.checkpoint()
             await self.surface.tell(self.run.origin, output, route)
 

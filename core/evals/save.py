@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from core.base.errors import RefusalError, UnavailableError, WatchbillError
 from core.base.records import load
 from core.base.text import code_block, excerpt, inline_code
-from core.chat import File, Reply, Thread
+from core.chat import ON_PAGE, File, Reply, Thread
 from core.chat.commands import Command, Invocation
 from core.engine.registry import Registry
 from core.engine.usage import Meter
@@ -33,7 +33,8 @@ _USAGE = (
     "Write `/eval save NAME` in a thread, with a name of letters, digits and dashes. "
     "After it, `run 123` chooses another answer, and a sentence says what a right answer does."
 )
-_SAVED = "case"
+SAVED = "case"
+"""The step of the journal that holds the `SavedCase`."""
 
 
 @dataclass(frozen=True)
@@ -104,11 +105,13 @@ class SaveCommand:
     async def __call__(self, invocation: Invocation) -> str:
         await invocation.require_admin("save a case, since it holds tools' results")
         thread, run = invocation.thread, invocation.thread.run
-        if _SAVED not in run.journal:
-            run.record(_SAVED, await self._save(invocation))
-        saved = load(SavedCase, run.journal[_SAVED])
+        if SAVED not in run.journal:
+            run.record(SAVED, await self._save(invocation))
+        saved = load(SavedCase, run.journal[SAVED])
+        if invocation.call.reply_route == ON_PAGE:
+            return _instructions(saved, thread.workspace.name, thread.workspace.path.name)
         if await thread.visibility() != "shared":
-            await thread.outbox.send(_SAVED, File(saved.file_name, saved.text.encode()))
+            await thread.outbox.send(SAVED, File(saved.file_name, saved.text.encode()))
         elif len(saved.text) <= MAX_PRIVATE_CHARACTERS:
             # Other organisations have seen the messages, but not the tools' results.
             await thread.tell(Reply(code_block(saved.text)), invocation.call.reply_route)

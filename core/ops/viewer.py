@@ -11,14 +11,12 @@ from dataclasses import dataclass, field, replace
 from core.base.concurrency import together
 from core.base.db import Database, Row
 from core.base.errors import WatchbillError
-from core.chat import Chat, Person, Surface, access_store, permissions, store
+from core.chat import OPERATOR, Chat, Person, Surface, access_store, permissions, store
 from core.runs import Origin
 from core.workspaces import Workspace, Workspaces
 
 log = logging.getLogger(__name__)
 
-OPERATOR = "operator"
-"""The operator's key, in the audit too."""
 PLATFORM_SECONDS = 5
 _AT_ONCE = 10
 

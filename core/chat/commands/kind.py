@@ -13,6 +13,7 @@ from core.runs import Ending, Run, Suspend
 class CommandAnswer:
     output: Reply | Card | None
     private: bool
+    is_refusal: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class CommandKind:
                 person = await thread.requester(fresh=True)
             output = await command.handler(Invocation(thread, person, arguments, call))
         except RefusalError as refusal:
-            return CommandAnswer(Reply(str(refusal)), private=True)
+            return CommandAnswer(Reply(str(refusal)), private=True, is_refusal=True)
         return CommandAnswer(Reply(output) if isinstance(output, str) else output, call.private)
 
     async def wind_up(self, run: Run, ending: Ending) -> None:

@@ -12,7 +12,9 @@ from core.runs import store as runs
 from core.workspaces import Workspace
 from core.workspaces.workflow_inputs import InputType
 
-PROTECTED = frozenset({"stop", "pause", "unpause", "decide", "plan-decide", "learn-decide", "gate", "forget"})
+PROTECTED = frozenset(
+    {"console", "stop", "pause", "unpause", "decide", "plan-decide", "learn-decide", "gate", "forget"}
+)
 """The commands that no plugin may replace."""
 
 _TYPED = re.compile(r"/([a-z][a-z0-9_-]*)(\s|$)", re.IGNORECASE)

@@ -52,6 +52,7 @@ _TOKENS = (
     ("sentry-token", "sntry", r"[su]_[\w+/=]{40,}"),
     ("linear-key", "lin_api_", r"\w{32,}"),
     ("age-key", "AGE-SECRET-KEY-1", r"[A-Z0-9]{50,}"),
+    ("console-token", "wbc", r"[0-9a-f]{32}"),
     ("jwt", "eyJ", r"[\w-]{8,}+\.[\w-]{2,}+\.[\w.-]*[\w-]"),
 )
 TOKEN_PREFIXES = frozenset(prefix for _, prefix, _ in _TOKENS)

@@ -1,0 +1,74 @@
+"""How templates write numbers and times. Each filter returns plain text, and a dash for None."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from core.base.text import clip, counted
+
+NOTHING = "–"
+
+
+def number(value: float | None) -> str:
+    return NOTHING if value is None else f"{value:,.0f}"
+
+
+def compact(value: float | None) -> str:
+    """Like 950, 12.4k or 3.1M."""
+    for size, letter in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if value is not None and value >= size * 0.99995:
+            return f"{float(value) / size:.1f}".removesuffix(".0") + letter
+    return number(value)
+
+
+def dollars(value: float | None) -> str:
+    if value is None:
+        return NOTHING
+    return "<$0.0001" if 0 < value < 0.0001 else f"${value:,.4f}" if 0 < value < 0.01 else f"${value:,.2f}"
+
+
+def percent(share: float | None) -> str:
+    return NOTHING if share is None else f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}"
+
+
+def duration(value: float | timedelta | None) -> str:
+    """Seconds, like 340 ms, 4.2 s, 3 min or 2 h 5 min."""
+    if value is None:
+        return NOTHING
+    seconds = max(0.0, value.total_seconds() if isinstance(value, timedelta) else float(value))
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    hours, minutes = divmod(int(seconds // 60), 60)
+    if hours >= 48:
+        return f"{hours // 24} days"
+    return f"{hours} h {minutes} min".removesuffix(" 0 min") if hours else f"{minutes} min"
+
+
+def ago(moment: datetime | None) -> str:
+    """Like "5 min ago", or "in 2 h" for what is to come."""
+    if moment is None:
+        return NOTHING
+    seconds = (datetime.now(UTC) - moment).total_seconds()
+    if abs(seconds) < 60:
+        return "just now" if seconds > -5 else "in a moment"
+    span = duration(round(abs(seconds) / 3600) * 3600 if abs(seconds) >= 3600 else abs(seconds))
+    return f"{span} ago" if seconds > 0 else f"in {span}"
+
+
+def web_address(text: str | None) -> str:
+    """The text if a link may lead there, and otherwise nothing."""
+    return text if text and re.match(r"https?://[^\s/]", text, re.IGNORECASE) else ""
+
+
+def code_spans(markdown: str) -> list[str]:
+    """Split one of our own sentences at its backticks: every second piece is code."""
+    return markdown.split("`")
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    each.__name__: each
+    for each in (number, compact, dollars, percent, duration, ago, web_address, code_spans, clip, counted)
+}

@@ -1,0 +1,11 @@
+"""The console's pages, in the order of the navigation.
+
+A page is a module here with a `Page`, and templates that extend `base.html` and use `macros.html`. `account.py` is
+a small one. Its handlers get a `Visit`, whose viewer is signed in and runs at least one workspace. They raise
+`NotFoundError`, or `RefusalError` for a request that makes no sense, and a page then says so. The page whose path is
+empty is the first that people see.
+"""
+
+from adapters.console.page import Page
+
+PAGES: tuple[Page, ...] = ()

@@ -1,0 +1,170 @@
+"""What can be done from the console. Each action stores a command of the chat, as a press on a button does."""
+
+import hashlib
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, replace
+
+from core.base.db import Database
+from core.base.errors import RefusalError
+from core.base.records import load
+from core.chat import ON_PAGE, Card, Channel, Chat, CommandCall, Inbox, top_of
+from core.chat import store as chat_store
+from core.chat.commands.kind import CommandAnswer
+from core.evals.save import SAVED, SavedCase
+from core.ops.console import store
+from core.ops.viewer import Viewer
+from core.runs import NO_SURFACE, Origin
+
+Fields = Mapping[str, str]
+_WORDLESS = ("stop", "permissions")
+"""These commands' answers hold nothing from their channel, so they may run in one that the viewer cannot read."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    command: str
+    is_finished: bool
+    markdown: str = ""
+    """The command's answer."""
+    is_refused: bool = False
+    case: SavedCase | None = None
+
+
+@dataclass(frozen=True)
+class Actions:
+    chat: Chat
+    inbox: Inbox
+
+    async def start(self, viewer: Viewer, name: str, fields: Fields, form_id: str) -> str:
+        """Start an action, and return its id. The same form with the same fields starts nothing new."""
+        if name not in ACTIONS:
+            raise RefusalError("The console has no such action.")
+        asked = repr((viewer.key, form_id, name, sorted(fields.items())))
+        action_id = hashlib.sha256(asked.encode()).hexdigest()[:32]
+        try:
+            place, line = await ACTIONS[name](viewer, fields)
+            channel = await self._channel(viewer, place, line)
+        except RefusalError:
+            # The first of two presses may have removed what the second is about.
+            if await self.outcome(viewer, action_id):
+                return action_id
+            raise
+        call = CommandCall(
+            action_id, channel, place.conversation, viewer.key, line, reply_route=ON_PAGE, pressed=True
+        )
+        await self.inbox.command(call, key=_run_key(action_id))
+        return action_id
+
+    async def _channel(self, viewer: Viewer, place: Origin, line: str) -> Channel:
+        if line.split()[0] not in _WORDLESS and not await viewer.readable([place.audience]):
+            raise RefusalError("That is in a channel that you cannot read here. Do it in the chat.")
+        row = await viewer.db.row(chat_store.channels([place.audience]))
+        surface = place.surface or self.chat.surface_of(place.audience)
+        if row is None or not surface:
+            raise RefusalError("That belongs to no chat that is connected, so no command can reach it.")
+        if viewer.origin and viewer.origin.surface != surface:
+            raise RefusalError("That is on another platform. Sign in from there, with `/console`.")
+        # It says nothing new of the channel, so what is stored stays.
+        return Channel(row["key"], surface, row["realm"], row["seen_at"], workspace=place.workspace)
+
+    async def outcome(self, viewer: Viewer, action_id: str) -> Outcome | None:
+        """What came of one of the viewer's own actions. None if there is none, or they may no longer read it."""
+        row = await viewer.db.row(store.action(_run_key(action_id), viewer.key, viewer.workspace_names))
+        if row is None or row["input"] is None:
+            return None
+        command, journal = row["input"]["line"].split()[0], row["journal"] or {}
+        if command not in _WORDLESS and not await viewer.readable([row["audience"]]):
+            return None
+        if "answer" not in journal:
+            if row["finished_at"]:
+                return Outcome(
+                    command, True, f"It did not finish. Run {row['id']} says why.", is_refused=True
+                )
+            return Outcome(command, is_finished=False)
+        answer = load(CommandAnswer, journal["answer"])
+        text = (
+            answer.output.title
+            if isinstance(answer.output, Card)
+            else answer.output and answer.output.markdown
+        )
+        case = load(SavedCase, journal[SAVED]) if SAVED in journal else None
+        return Outcome(command, True, text or "", answer.is_refusal, case)
+
+
+async def retry_command(db: Database, run_id: int) -> str | None:
+    """The command behind the Retry button that a run shows, if it shows one."""
+    contents = [row["content"] for row in await db.rows(chat_store.outbox(run_id))]
+    buttons = [button for card in contents if isinstance(card, dict) for button in card.get("buttons", ())]
+    return next((b["command"] for b in buttons if b["command"].startswith(f"retry {run_id} ")), None)
+
+
+async def _stop(viewer: Viewer, fields: Fields) -> tuple[Origin, str]:
+    run_id, origin = await _run(viewer, fields)
+    return origin, f"stop {run_id}"
+
+
+async def _retry(viewer: Viewer, fields: Fields) -> tuple[Origin, str]:
+    run_id, origin = await _run(viewer, fields)
+    if line := await retry_command(viewer.db, run_id):
+        return origin, line
+    raise RefusalError("That run does not wait for a retry. Ask again in its thread for a new answer.")
+
+
+async def _save_case(viewer: Viewer, fields: Fields) -> tuple[Origin, str]:
+    run_id, origin = await _run(viewer, fields)
+    name = "-".join(re.findall(r"\w+", fields.get("name", "")))[:64] or f"run-{run_id}"
+    return origin, " ".join(["eval save", name, f"run {run_id}", *fields.get("right", "").split()])
+
+
+async def _remove_fact(viewer: Viewer, fields: Fields) -> tuple[Origin, str]:
+    fact = _number(fields, "fact")
+    row = await viewer.db.row(store.fact_origin(fact, viewer.workspace_names))
+    if row is None:
+        raise RefusalError("Your workspaces have no such fact. It may have been removed already.")
+    return _top(row["workspace"], row["audience"]), f"memory remove {fact}"
+
+
+async def _revoke_grant(viewer: Viewer, fields: Fields) -> tuple[Origin, str]:
+    """A tool's grants all go together. A person who can read none of their channels asks where they signed in."""
+    workspace, tool = fields.get("workspace", ""), fields.get("tool", "").partition(" ")[0]
+    rows = await viewer.db.rows(store.grant_audiences(workspace, tool))
+    if not rows or workspace not in viewer.workspace_names:
+        raise RefusalError("Your workspaces have no such grant. It may have been revoked already.")
+    audiences = [row["audience"] for row in rows]
+    # The operator reads terminals too, but one that is closed takes no command.
+    readable = sorted(await viewer.readable(audiences), key=lambda key: (key.startswith("terminal:"), key))
+    otherwise = viewer.origin.audience if viewer.origin else audiences[0]
+    return _top(workspace, next(iter(readable), otherwise)), f"permissions deny {tool}"
+
+
+ACTIONS: Mapping[str, Callable[[Viewer, Fields], Awaitable[tuple[Origin, str]]]] = {
+    "stop": _stop,
+    "retry": _retry,
+    "save-case": _save_case,
+    "remove-fact": _remove_fact,
+    "revoke-grant": _revoke_grant,
+}
+"""Each finds where its command is to run, and writes the command."""
+
+
+async def _run(viewer: Viewer, fields: Fields) -> tuple[int, Origin]:
+    run_id = _number(fields, "run")
+    if row := await viewer.db.row(store.run_origin(run_id, viewer.workspace_names)):
+        origin = load(Origin, row)
+        return run_id, replace(origin, conversation=origin.conversation or top_of(origin.audience))
+    raise RefusalError("Your workspaces have no run with that number.")
+
+
+def _number(fields: Fields, name: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", fields.get(name, "")):
+        raise RefusalError(f"The form names no {name}. Reload its page, and try again.")
+    return int(fields[name])
+
+
+def _top(workspace: str, audience: str) -> Origin:
+    return Origin(workspace, audience, NO_SURFACE, top_of(audience), "")
+
+
+def _run_key(action_id: str) -> str:
+    return f"console:{action_id}"
