@@ -64,6 +64,13 @@ class DiscordSurface:
             await self.private_replies.resolve(route)
         return None
 
+    def link_to(self, realm: str, conversation: str, receipt: Json | None = None) -> str | None:
+        channel, root = keys.place(conversation)
+        place = root or channel
+        if receipt and receipt.get("parts"):
+            place = "{channel_id}/{message_id}".format_map(receipt["parts"][-1])
+        return f"https://discord.com/channels/{keys.discord_id(realm)}/{place}"
+
     async def show_activity(self, conversation: str, activity: Activity) -> Indicator:
         """The gateway shows the first sign of typing, as it opens the thread."""
         if activity.state == "working":

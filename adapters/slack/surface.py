@@ -105,6 +105,12 @@ class SlackSurface:
         channel_id, thread_ts = keys.place(conversation)
         return thread_ts and link_to(self._api, channel_id, thread_ts, thread_ts)
 
+    def link_to(self, realm: str, conversation: str, receipt: Json | None = None) -> str | None:
+        if not (receipt and receipt.get("parts")):
+            return self._thread_link(conversation)
+        (channel_id, thread_ts), ts = keys.place(conversation), receipt["parts"][-1]["ts"]
+        return link_to(self._api, channel_id, ts, thread_ts or ts)
+
     async def show_activity(self, conversation: str, activity: Activity) -> Indicator:
         return await self._sessions.show(conversation, activity)
 

@@ -30,11 +30,19 @@ def _hash(text: str) -> str:
     return head
 
 
+def _workspace(name: str) -> list[str]:
+    return [name.lower()]
+
+
 def _filters(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         click.option("--since", type=_moment, metavar="TIME", help="A date or time (UTC), or 30m, 12h, 7d."),
+        click.option("--until", type=_moment, metavar="TIME", help="Only entries before this."),
+        click.option("--operation", metavar="NAME", help="Such as approval.denied."),
         click.option("--user", metavar="KEY", help="Such as slack:U0123456789."),
-        click.option("--workspace", type=str.lower, metavar="NAME", help="Only this workspace."),
+        click.option(
+            "--workspace", "workspaces", type=_workspace, metavar="NAME", help="Only this workspace."
+        ),
     ):
         command = option(command)
     return command

@@ -136,6 +136,14 @@ class ShowsDashboard(Protocol):
 
 
 @runtime_checkable
+class LinksThreads(Protocol):
+    """A surface whose threads have web addresses."""
+
+    def link_to(self, realm: str, conversation: str, receipt: dict[str, Any] | None = None) -> str | None:
+        """The address of a thread or, given the receipt of an entry of the outbox, of that message in it."""
+
+
+@runtime_checkable
 class SuggestsPrompts(Protocol):
     """A surface that can offer requests to press in a direct message."""
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from core.base.db import Database, Row
 from core.chat import COMMAND, TURN
+from core.chat.reach_store import Reach
 from core.delegation import TASK
 from core.engine import source_store
 from core.engine.agents.loop import MODEL_CALL
@@ -53,7 +54,7 @@ async def observe(db: Database, scene: Scene) -> Observation:
         store.runs_in(scene.key),
         source_store.numbered(origin),
         history_store.summary(origin),
-        fact_store.visible(origin, _MOST_FACTS),
+        fact_store.visible(Reach.of(origin), _MOST_FACTS),
     )
     turns = [run["journal"] for run in runs if run["kind"] == TURN]
     reviews = [review for journal in turns for step, review in journal.items() if _REVIEW.fullmatch(step)]

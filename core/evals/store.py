@@ -93,3 +93,11 @@ def runs_in(audience: str) -> Sql:
         FROM runs WHERE audience = %(audience)s ORDER BY id""",
         audience=audience,
     )
+
+
+def latest(workspace: str, most: int) -> Sql:
+    return sql(
+        "SELECT * FROM evals WHERE workspace = %(workspace)s ORDER BY id DESC LIMIT %(most)s",
+        workspace=workspace,
+        most=most,
+    )

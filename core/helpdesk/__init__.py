@@ -7,9 +7,8 @@ from core.chat import Chat
 from core.chat.commands import Command
 from core.engine.registry import Registry
 from core.engine.usage import Meter
-from core.helpdesk import answers, elsewhere, hand_over
+from core.helpdesk import answers, elsewhere, gaps, hand_over
 from core.helpdesk.cards import HELP_CARD, HelpCardKind
-from core.helpdesk.gaps import Gaps
 from core.memory.recall import Recall
 
 
@@ -22,7 +21,7 @@ def register(registry: Registry, chat: Chat, meter: Meter, recall: Recall) -> No
     registry.implicit_tools.append(hand_over.tools)
     registry.add_run_kind(HELP_CARD, HelpCardKind(chat, meter), is_work=False)
     for command in (
-        Command("questions", "List the open, escalated and unanswered questions", Gaps(recall.embedder)),
+        Command("questions", "List the open, escalated and unanswered questions", gaps.questions),
         Command("solved", "Mark a question as solved", hand_over.solved, hidden=True),
         Command("get-person", "Hand a question to a person", hand_over.get_person, hidden=True),
         Command("ask-there", "Take a question to another workspace", elsewhere.ask_there, hidden=True),

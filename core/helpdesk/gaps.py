@@ -1,15 +1,17 @@
 """`/questions`: what people asked and still lack, with similar questions together."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from datetime import datetime
 
-from core.base.db import Row
+from core.base.db import Database, Row
+from core.base.db.store import PLAN_AFRESH
 from core.base.text import counted
 from core.chat.commands import Invocation
+from core.chat.reach_store import Reach
 from core.engine.citations import linked
 from core.helpdesk import store
-from core.memory.recall import Embedder
 
 MOST_QUESTIONS = 500
 _GROUPS_SHOWN, _OTHERS_SHOWN = 10, 2
@@ -23,48 +25,47 @@ _HEADINGS: dict[store.State, str] = {
 }
 
 
-@dataclass(frozen=True)
-class Gaps:
-    embedder: Embedder
-
-    async def __call__(self, invocation: Invocation) -> str:
-        run, space = invocation.thread.run, self.embedder.space
-        least = space.unrelated + _CLOSE * (1 - space.unrelated) if space else 1
-        rows = await run.db.rows(
-            store.unsolved(run.origin, run.now() - store.KEPT_OPEN, MOST_QUESTIONS, least)
-        )
-        if not rows:
-            if not invocation.thread.workspace.config.listen:
-                return "This workspace has no help desk. Name its channels under `listen` in workspace.yaml."
-            return (
-                f"No question from the last {store.KEPT_OPEN.days} days is unsolved, of those visible here."
-            )
-        groups, parts = grouped(rows), []
-        for state, heading in _HEADINGS.items():
-            # A group stands under the most pressing state in it.
-            ours = [group for group in groups if any(row["state"] == state for row in group)]
-            groups = [group for group in groups if group not in ours]
-            if ours:
-                parts.append(_section(heading, ours))
-        which = (
-            f"The newest {len(rows)}"
-            if len(rows) == MOST_QUESTIONS
-            else counted(len(rows), "unsolved question")
-        )
-        return "\n\n".join([f"{which} from the last {store.KEPT_OPEN.days} days.", *parts])
+async def questions(invocation: Invocation) -> str:
+    run, days = invocation.thread.run, store.KEPT_OPEN.days
+    groups = await find_gaps(run.db, Reach.of(run.origin), run.now() - store.KEPT_OPEN, list(_HEADINGS))
+    if not (total := sum(map(len, groups))):
+        if not invocation.thread.workspace.config.listen:
+            return "This workspace has no help desk. Name its channels under `listen` in workspace.yaml."
+        return f"No question from the last {days} days is unsolved, of those visible here."
+    parts = []
+    for state, heading in _HEADINGS.items():
+        # A group stands under the most pressing state in it.
+        ours = [group for group in groups if any(row["state"] == state for row in group)]
+        groups = [group for group in groups if group not in ours]
+        if ours:
+            parts.append(_section(heading, ours))
+    which = f"The newest {total}" if total == MOST_QUESTIONS else counted(total, "unsolved question")
+    return "\n\n".join([f"{which} from the last {days} days.", *parts])
 
 
-def grouped(rows: Sequence[Row]) -> list[list[Row]]:
-    """Put each question with the first one that it is like, in meaning or in words. The largest group comes first."""
+async def find_gaps(
+    db: Database, reach: Reach, since: datetime, states: Sequence[store.State]
+) -> list[list[Row]]:
+    """The newest questions in these states, with similar ones together. The largest group comes first."""
+    rows = await db.rows(PLAN_AFRESH, store.with_likeness(reach, since, states, MOST_QUESTIONS, _CLOSE))
+    return await asyncio.to_thread(_grouped, rows)
+
+
+def _grouped(rows: Sequence[Row]) -> list[list[Row]]:
+    """Put each question with the newest one of its workspace that it is like, in meaning or in words."""
     groups: list[list[Row]] = []
     words = {row["id"]: set(row["words"]) for row in rows}
 
-    def are_alike(one: Row, other: Row) -> bool:
-        ours, theirs = words[one["id"]], words[other["id"]]
-        return other["id"] in one["close"] or len(ours & theirs) >= _SHARED_WORDS * max(len(ours | theirs), 1)
+    def are_alike(newer: Row, row: Row) -> bool:
+        ours, theirs = words[newer["id"]], words[row["id"]]
+        shared = len(ours & theirs)
+        return newer["id"] in row["close"] or shared >= _SHARED_WORDS * (
+            len(ours) + len(theirs) - shared or 1
+        )
 
     for row in rows:
-        if group := next((group for group in groups if are_alike(group[0], row)), None):
+        ours = (group for group in groups if group[0]["workspace"] == row["workspace"])
+        if group := next((group for group in ours if are_alike(group[0], row)), None):
             group.append(row)
         else:
             groups.append([row])

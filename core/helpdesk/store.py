@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from core.base.db import Sql, sql
+from core.chat.reach_store import Reach, in_reach
 from core.runs import Origin
 from core.runs import store as runs
 
@@ -18,6 +19,9 @@ _HERE = "q.workspace = %(workspace)s AND q.conversation = %(conversation)s"
 _WAKE_CARD = f"""UPDATE runs SET {runs.WAKE} WHERE finished_at IS NULL
     AND key = (SELECT card FROM help_questions AS q WHERE {_HERE})"""
 _THREAD = "FROM messages WHERE workspace = %(workspace)s AND conversation = %(conversation)s"
+_IN_PERIOD = "q.workspace = ANY(%(workspaces)s) AND q.changed_at >= %(since)s"
+_IN_REACH = f"""FROM help_questions AS q JOIN messages AS m ON m.id = q.message
+    WHERE {_IN_PERIOD} AND q.state = ANY(%(states)s) AND {in_reach("m.audience")}"""
 
 
 def question(origin: Origin) -> Sql:
@@ -86,25 +90,51 @@ def with_files(origin: Origin) -> Sql:
     )
 
 
-def unsolved(origin: Origin, since: datetime, most: int, least_similarity: float) -> Sql:
-    """Select the newest unsolved questions that can be seen here, each with the ids of those that are like it."""
+def counts(workspaces: Sequence[str], since: datetime) -> Sql:
+    """Count the questions in each state, by workspace, whoever may read them."""
     return sql(
-        """WITH asked AS MATERIALIZED (
-            SELECT q.id, q.state, m.text, m.link, v.space, v.vector,
-                ARRAY(SELECT DISTINCT unnest(recall_words(left(m.text, 1000)))) AS words
-            FROM help_questions AS q JOIN messages AS m ON m.id = q.message
-                LEFT JOIN passages AS p ON p.message = m.id LEFT JOIN vectors AS v ON v.passage = p.id
-            WHERE q.workspace = %(workspace)s AND q.state <> 'solved' AND q.changed_at >= %(since)s
-                AND m.audience IN (SELECT * FROM audiences_visible_in(%(audience)s))
-            ORDER BY q.changed_at DESC LIMIT %(most)s)
-        SELECT id, state, text, link, words, ARRAY(
-            SELECT b.id FROM asked AS b
-            WHERE CASE WHEN b.space = a.space THEN -(a.vector <#> b.vector) >= %(least)s END) AS close
-        FROM asked AS a ORDER BY id DESC""",
-        **vars(origin),
+        f"SELECT workspace, state, count(*) FROM help_questions AS q WHERE {_IN_PERIOD} GROUP BY 1, 2 ORDER BY 1",
+        workspaces=list(workspaces),
         since=since,
+    )
+
+
+def listed(
+    reach: Reach, since: datetime, states: Sequence[State], most: int, before: int | None = None
+) -> Sql:
+    """Select questions, newest first. `before` is the id of the last one of the page before."""
+    return reach.sql(
+        f"""SELECT q.id, q.workspace, state, changed_at, solved_by, m.audience, speaker_name, text, link, sent_at
+        {_IN_REACH} {"AND q.id < %(before)s" if before else ""} ORDER BY q.id DESC LIMIT %(most)s""",
+        since=since,
+        states=list(states),
         most=most,
-        least=least_similarity,
+        before=before,
+    )
+
+
+def with_likeness(reach: Reach, since: datetime, states: Sequence[State], most: int, close: float) -> Sql:
+    """Select the newest questions, each with its `words` and the ids of the newer ones that mean much the same.
+
+    `close` is how far from unrelated towards identical their vectors must be.
+    """
+    return reach.sql(
+        f"""WITH asked AS MATERIALIZED (
+            SELECT latest.*, v.space, v.vector, s.unrelated + %(close)s * (1 - s.unrelated) AS least,
+                ARRAY(SELECT DISTINCT unnest(CASE WHEN p.id IS NOT NULL AND length(latest.text) <= 1000
+                    THEN p.words ELSE recall_words(left(latest.text, 1000)) END)) AS words
+            FROM (SELECT q.id, q.workspace, state, changed_at, q.message, text, link {_IN_REACH}
+                  ORDER BY q.changed_at DESC LIMIT %(most)s) AS latest
+                LEFT JOIN passages AS p USING (message) LEFT JOIN vectors AS v ON v.passage = p.id
+                LEFT JOIN vector_spaces AS s ON s.id = v.space)
+        SELECT id, workspace, state, changed_at, text, link, words, ARRAY(
+            SELECT b.id FROM asked AS b WHERE a.least IS NOT NULL
+            AND CASE WHEN b.id > a.id AND b.space = a.space THEN -(a.vector <#> b.vector) >= a.least END) AS close
+        FROM asked AS a ORDER BY id DESC""",
+        since=since,
+        states=list(states),
+        most=most,
+        close=close,
     )
 
 

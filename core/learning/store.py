@@ -8,6 +8,7 @@ from core.base.db import Database, Row, Sql, as_json, sql
 from core.base.erasure import Erasure
 from core.base.records import load
 from core.chat import Person
+from core.chat.reach_store import Reach, in_reach
 from core.content.skills.store import VISIBLE_LESSON
 from core.learning.lesson import LEARN, Draft, Lesson, State
 from core.memory.consent_store import REMEMBERED
@@ -25,11 +26,16 @@ _LESSONS = """SELECT l.*,
 
 async def visible(db: Database, workspace: str, audience: str, *, waiting: bool = False) -> list[Lesson]:
     """What has been learned and may be seen in a channel, oldest first, and with `waiting` the cards that wait."""
-    query = sql(
-        f"""{_LESSONS} WHERE {VISIBLE_LESSON} AND (state = 'learned' OR %(waiting)s AND state = 'offered')
+    return await listed(db, Reach([workspace], audience), waiting=waiting)
+
+
+async def listed(db: Database, reach: Reach, *, waiting: bool = False) -> list[Lesson]:
+    """The lessons that hold no words from out of reach, oldest first."""
+    query = reach.sql(
+        f"""{_LESSONS} WHERE workspace = ANY(%(workspaces)s)
+            AND (state = 'learned' OR %(waiting)s AND state = 'offered')
+            AND NOT EXISTS (SELECT FROM unnest(l.audiences) AS drawn_from WHERE NOT {in_reach("drawn_from")})
         ORDER BY decided_at, id""",
-        workspace=workspace,
-        audience=audience,
         waiting=waiting,
     )
     return load(list[Lesson], await db.rows(query))

@@ -1,12 +1,11 @@
 """`/memory`: see and change what is remembered."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from core.base.db import Row
 from core.base.errors import RefusalError
 from core.chat.commands import Invocation
+from core.chat.reach_store import Reach
 from core.memory import consent, consent_store, fact_store, working
 from core.memory.recall import Recall
 from core.memory.resume import plain
@@ -44,7 +43,7 @@ class MemoryCommand:
                 f"A fact holds {fact_store.MOST_CHARACTERS} characters. For more, use `/ingest`."
             )
         await consent.require_consent(invocation.thread, person)
-        if known := await run.db.row(fact_store.worded(run.origin, text)):
+        if known := await run.db.row(fact_store.worded(Reach.of(run.origin), text)):
             return f"I know that already, as fact {known['id']}."
         fact = fact_store.Fact(await fact_store.new_id(run.db), text, person.key, person.name)
         run.stage(*fact_store.add(run.origin, fact), fact_store.told_by_command(run.origin, fact.id))
@@ -55,7 +54,7 @@ class MemoryCommand:
     async def _remove(self, invocation: Invocation) -> str:
         thread, run = invocation.thread, invocation.thread.run
         number = re.fullmatch(r"#?([0-9]{1,18})", invocation.arguments)
-        fact = number and await run.db.row(fact_store.visible(run.origin, 1, [int(number[1])]))
+        fact = number and await run.db.row(fact_store.visible(Reach.of(run.origin), 1, only=int(number[1])))
         if not fact:
             raise RefusalError("I have no fact with that number here. `/memory list` shows the numbers.")
         writers = thread.workspace.config.memory.writers
@@ -101,7 +100,8 @@ async def _show(invocation: Invocation) -> str:
 
 async def _list(invocation: Invocation) -> str:
     run = invocation.thread.run
-    rows: Sequence[Row] = await run.db.rows(fact_store.visible(run.origin, _LISTED))
+    reach = Reach.of(run.origin)
+    rows, [total] = await run.db.batch(fact_store.visible(reach, _LISTED), fact_store.count(reach))
     if not rows:
         return "I know no facts here. `/memory add` adds one, and `/dream` draws them from what was said."
     lines = [
@@ -109,7 +109,7 @@ async def _list(invocation: Invocation) -> str:
         + _credit(row["speaker_name"], f"{row['created_at']:%Y-%m-%d}", row["link"])
         for row in rows
     ]
-    if more := rows[0]["total"] - len(rows):
+    if more := total["count"] - len(rows):
         lines.append(f"\nAnd {more:,} older ones: use `/memory search`.")
     return "\n".join(lines)
 

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 from core.base.db import Database, Sql, sql
+from core.chat.reach_store import Reach, in_reach, with_words
 from core.memory.recall import add_passage
 from core.runs import Origin
 
 MOST_CHARACTERS = 500
 
-_VISIBLE = "workspace = %(workspace)s AND audience IN (SELECT * FROM audiences_visible_in(%(audience)s))"
+_VISIBLE = f"workspace = ANY(%(workspaces)s) AND {in_reach()}"
 
 
 @dataclass(frozen=True)
@@ -71,23 +72,25 @@ def drawn_from(fact_id: int, messages: Sequence[int], facts: Sequence[int]) -> S
     )
 
 
-def visible(origin: Origin, limit: int, ids: Sequence[int] | None = None) -> Sql:
-    """Select the facts that are visible here, newest first."""
-    return sql(
-        f"""SELECT *, count(*) OVER () AS total FROM facts WHERE {_VISIBLE}
-            AND (%(ids)s::bigint[] IS NULL OR id = ANY(%(ids)s)) ORDER BY id DESC LIMIT %(limit)s""",
-        **asdict(origin),
-        ids=None if ids is None else list(ids),
+def visible(reach: Reach, limit: int, *, only: int | None = None, search: str = "", skip: int = 0) -> Sql:
+    """Select facts, newest first. `only` is an id."""
+    return reach.sql(
+        f"""SELECT * FROM facts WHERE {_VISIBLE} {"AND id = %(id)s" if only is not None else ""}
+            {"AND text ILIKE ALL(%(words)s)" if search.strip() else ""}
+        ORDER BY id DESC LIMIT %(limit)s OFFSET %(skip)s""",
+        id=only,
+        words=with_words(search),
         limit=limit,
+        skip=skip,
     )
 
 
-def worded(origin: Origin, text: str) -> Sql:
-    return sql(
-        f"SELECT id FROM facts WHERE {_VISIBLE} AND lower(text) = lower(%(text)s)",
-        **asdict(origin),
-        text=text,
-    )
+def count(reach: Reach) -> Sql:
+    return reach.sql(f"SELECT count(*) FROM facts WHERE {_VISIBLE}")
+
+
+def worded(reach: Reach, text: str) -> Sql:
+    return reach.sql(f"SELECT id FROM facts WHERE {_VISIBLE} AND lower(text) = lower(%(text)s)", text=text)
 
 
 def remove(fact_id: int) -> Sql:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from decimal import Decimal
 
 from core.base.db import Sql, sql
+from core.chat.reach_store import Reach, in_reach, with_words
 from core.runs import Origin, Run
 
 _VISIBLE = """workspace = %(workspace)s AND list = %(list)s
@@ -26,6 +27,22 @@ def lines(run: Run, documents: Sequence[str]) -> Sql:
         ORDER BY place, created_at""",
         **vars(run.origin),
         documents=list(documents),
+    )
+
+
+def listed(reach: Reach, limit: int, search: str = "", skip: int = 0) -> Sql:
+    """Select the lines of all working memories and profiles, and the open goals, newest first."""
+    columns = "workspace, audience, requester, text, created_at"
+    return reach.sql(
+        f"""SELECT * FROM (
+            SELECT {columns}, document, place FROM note_lines WHERE text <> ''
+            UNION ALL SELECT {columns}, list, id FROM checklist_items
+            WHERE done_at IS NULL AND starts_with(list, 'goals/')) AS notes
+        WHERE workspace = ANY(%(workspaces)s) AND {in_reach()} AND text ILIKE ALL(%(words)s::text[])
+        ORDER BY created_at DESC, document, place LIMIT %(limit)s OFFSET %(skip)s""",
+        words=with_words(search),
+        limit=limit,
+        skip=skip,
     )
 
 

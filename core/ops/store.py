@@ -36,10 +36,6 @@ _LATEST_DOWN = f"""SELECT run_id, agent, max(link) AS link FROM feedback AS f JO
     WHERE {_VISIBLE} AND NOT up GROUP BY run_id, agent ORDER BY max(f.at) DESC LIMIT 10"""
 _OPEN = """r.finished_at IS NULL AND r.ending IS NULL AND r.surface = %(surface)s
     AND r.workspace = ANY(%(workspaces)s)"""
-_APPROVALS = f"""SELECT r.*, o.content, c.name AS channel,
-        ARRAY(SELECT payload FROM signals WHERE run_id = r.id ORDER BY id) AS votes
-    FROM runs AS r JOIN outbox AS o ON o.run_id = r.id AND o.slot = 'card' JOIN channels AS c ON c.key = r.audience
-    WHERE {_OPEN} AND r.kind = %(approval)s ORDER BY r.id LIMIT 1000"""
 _WORK = f"""SELECT r.*, c.name AS channel FROM runs AS r JOIN channels AS c ON c.key = r.audience
     WHERE {_OPEN} AND r.parent_id IS NULL AND r.kind <> ALL(%(brief)s)
     ORDER BY r.requester <> %(person)s, r.id DESC LIMIT 100"""
@@ -67,10 +63,6 @@ def command_answer(key: str) -> Sql:
         "SELECT payload FROM journal JOIN runs ON runs.id = run_id WHERE key = %(key)s AND step = 'answer'",
         key=key,
     )
-
-
-def open_approvals(surface: str, workspaces: list[str]) -> Sql:
-    return sql(_APPROVALS, surface=surface, workspaces=workspaces, approval=APPROVAL)
 
 
 def open_work(surface: str, workspaces: list[str], person: str) -> Sql:

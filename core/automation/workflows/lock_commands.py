@@ -13,6 +13,7 @@ from core.base.db import Row
 from core.base.errors import RefusalError
 from core.base.text import counted
 from core.chat.commands import Invocation
+from core.chat.reach_store import Reach
 from core.runs import Ending
 from core.runs import store as runs
 from core.safety.approvals.admission import judge_start
@@ -82,7 +83,7 @@ class LockCommands:
                 "Only admins, approvers and members who may start its workflow can freeze a lock."
             )
         freezes, queue = await run.db.batch(
-            lock_store.freezes(run.origin, None), lock_store.queued(run.origin, name)
+            lock_store.freezes(Reach.of(run.origin), None), lock_store.queued(Reach.of(run.origin), name)
         )
         if earlier := next((freeze for freeze in freezes if freeze["name"] == name), None):
             raise RefusalError(f"`{name}` is already {describe_freeze(earlier)}.")
@@ -113,13 +114,13 @@ class LockCommands:
         name, rest = _split(invocation.arguments)
         if rest.lower().lstrip("-—–") == "force":
             return await self._force(invocation, name)
-        freezes = await run.db.rows(lock_store.freezes(run.origin, name or None))
+        freezes = await run.db.rows(lock_store.freezes(Reach.of(run.origin), name or None))
         if not name:
             freezes = [each for each in freezes if each["requester"] == person.key and each["is_visible"]]
             if len(freezes) != 1:
                 raise RefusalError("Write `/unlock NAME`. `/locks` lists them.")
             name = freezes[0]["name"]
-        queue = await run.db.rows(lock_store.queued(run.origin, name))
+        queue = await run.db.rows(lock_store.queued(Reach.of(run.origin), name))
         if not freezes and queue:
             raise RefusalError(
                 f"`{name}` is not frozen. It is taken by {describe_run(queue[0])}, and is free when that ends. "
@@ -143,7 +144,7 @@ class LockCommands:
         """For a run that no worker will wind up, such as that of a terminal which has been closed."""
         await invocation.require_admin("take a lock from a run")
         run = invocation.thread.run
-        if not (first := await run.db.row(lock_store.queued(run.origin, name))):
+        if not (first := await run.db.row(lock_store.queued(Reach.of(run.origin), name))):
             raise RefusalError(f"No run has `{name}`.")
         ending = Ending("stopped", "An admin took its lock away.")
         run.stage(runs.end(first["run_id"], ending), lock_store.leave(first["run_id"]))
@@ -177,7 +178,7 @@ def _known(workspace: Workspace, typed: str) -> str:
 async def list_locks(invocation: Invocation) -> str:
     run, fixed = invocation.thread.run, fixed_names(invocation.thread.workspace)
     freezes, queued = await run.db.batch(
-        lock_store.freezes(run.origin, None), lock_store.queued(run.origin, None)
+        lock_store.freezes(Reach.of(run.origin), None), lock_store.queued(Reach.of(run.origin), None)
     )
     rows = [*freezes, *queued]
     shown = sorted({row["name"] for row in rows if row["is_visible"] or row["name"] in fixed})

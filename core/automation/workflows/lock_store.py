@@ -4,11 +4,11 @@ from dataclasses import asdict
 
 from core.base.db import Sql, sql
 from core.base.erasure import Erasure
+from core.chat.reach_store import Reach, in_reach
 from core.runs import Origin
 from core.runs.store import ANCESTRY, WAKE
 
 _LOCK = "workspace = %(workspace)s AND name = %(name)s"
-_IS_VISIBLE = "audience IN (SELECT * FROM audiences_visible_in(%(audience)s))"
 
 
 def join(workspace: str, name: str, run_id: int, ticket: int) -> list[Sql]:
@@ -48,25 +48,23 @@ def leave(run_id: int) -> Sql:
     return sql("DELETE FROM lock_queue WHERE run_id = %(id)s", id=run_id)
 
 
-def queued(origin: Origin, name: str | None) -> Sql:
+def queued(reach: Reach, name: str | None) -> Sql:
     """Select the runs of one lock or of all, each lock's in their order."""
-    return sql(
-        f"""SELECT name, run_id, held, {_IS_VISIBLE} AS is_visible,
+    return reach.sql(
+        f"""SELECT q.workspace, name, run_id, held, audience, conversation, requester, created_at,
+            {in_reach()} AS is_visible,
             input -> 'workflow' ->> 'name' AS workflow, input ->> 'started_by' AS started_by
         FROM lock_queue AS q JOIN runs ON runs.id = run_id
-        WHERE q.workspace = %(workspace)s AND (%(name)s::text IS NULL OR name = %(name)s)
+        WHERE q.workspace = ANY(%(workspaces)s) AND (%(name)s::text IS NULL OR name = %(name)s)
         ORDER BY name, held DESC, ticket, run_id""",
-        **asdict(origin),
         name=name,
     )
 
 
-def freezes(origin: Origin, name: str | None) -> Sql:
-    return sql(
-        f"""SELECT name, requester, requester_name, reason, created_at, {_IS_VISIBLE} AS is_visible
-        FROM lock_freezes WHERE workspace = %(workspace)s AND (%(name)s::text IS NULL OR name = %(name)s)
-        ORDER BY name""",
-        **asdict(origin),
+def freezes(reach: Reach, name: str | None) -> Sql:
+    return reach.sql(
+        f"""SELECT *, {in_reach()} AS is_visible FROM lock_freezes
+        WHERE workspace = ANY(%(workspaces)s) AND (%(name)s::text IS NULL OR name = %(name)s) ORDER BY name""",
         name=name,
     )
 

@@ -9,6 +9,7 @@ from core.automation.workflows import lock_store
 from core.base.db import Row
 from core.base.errors import RefusalError
 from core.base.text import clip, counted, inline_code
+from core.chat.reach_store import Reach
 from core.engine.tools import Call
 from core.runs import Run, Suspend
 
@@ -36,7 +37,7 @@ def describe_run(queued: Row) -> str:
 
 async def frozen(run: Run, name: str) -> str | None:
     """A sentence on the lock's freeze, if it has one."""
-    freeze = await run.db.row(lock_store.freezes(run.origin, name))
+    freeze = await run.db.row(lock_store.freezes(Reach.of(run.origin), name))
     return f"The lock `{name}` is {describe_freeze(freeze)}." if freeze else None
 
 
@@ -44,7 +45,7 @@ async def refuse_if_closed(run: Run, name: str) -> None:
     """A request during a freeze is not queued: it would start unwatched, whenever the freeze ends."""
     if why := await frozen(run, name):
         raise RefusalError(f"{why} Ask again after `/unlock {name}`.")
-    if len(await run.db.rows(lock_store.queued(run.origin, name))) >= MAX_QUEUED:
+    if len(await run.db.rows(lock_store.queued(Reach.of(run.origin), name))) >= MAX_QUEUED:
         raise RefusalError(
             f"The lock `{name}` already has {MAX_QUEUED} runs. Ask again when some have ended."
         )
@@ -52,7 +53,7 @@ async def refuse_if_closed(run: Run, name: str) -> None:
 
 async def take(run: Run, name: str, ticket: int) -> str | None:
     """Take a lock, or stand in its queue and say what the run waits for. The end of the run frees it."""
-    workspace, look = run.origin.workspace, lock_store.queued(run.origin, name)
+    workspace, look = run.origin.workspace, lock_store.queued(Reach.of(run.origin), name)
     if not any(row["run_id"] == run.id for row in await run.db.rows(look)):
         run.stage(*lock_store.join(workspace, name, run.id, ticket))
         await run.checkpoint()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from core.base.db import Database, Sql
 from core.chat import store as chat_store
+from core.chat.reach_store import Reach
 from core.coding.review.findings import ROLE, ReviewFinding
 from core.memory import fact_store
 from core.runs import NO_SURFACE, Origin
@@ -26,7 +27,7 @@ async def remember(
     texts = [redactor.redact(f"Important review finding in {subject}, {finding}") for finding in findings]
     statements = []
     for text in dict.fromkeys(text[: fact_store.MOST_CHARACTERS] for text in texts):
-        if not await db.row(fact_store.worded(origin, text)):
+        if not await db.row(fact_store.worded(Reach.of(origin), text)):
             fact = fact_store.Fact(await fact_store.new_id(db), text, origin.requester, ROLE)
             statements += [*fact_store.add(origin, fact), fact_store.told_by_command(origin, fact.id)]
     return statements

@@ -31,6 +31,11 @@ def as_text(name: str, content: bytes) -> bytes:
     return mark + cells.sub(_defused, text).encode(encoding, errors)
 
 
+def cell_as_text(cell: str) -> str:
+    """Put an apostrophe before one cell, which will be quoted, if it would be taken for a formula."""
+    return "'" * _is_formula(cell.lstrip()) + cell
+
+
 def _defused(cell: re.Match[str]) -> str:
     if cell["quoted"] is None:
         # A spreadsheet may split at another mark than the file's own, and only quotes keep it from that.

@@ -14,6 +14,7 @@ from core.base.records import load
 from core.base.text import counted, inline_code
 from core.chat import Attachment
 from core.chat.commands import Command, Invocation
+from core.chat.reach_store import Reach
 from core.content.parsers import MAX_BYTES, extract
 from core.content.web import fetch
 from core.engine.registry import Registry
@@ -147,9 +148,7 @@ async def _uploads(invocation: Invocation) -> list[_Upload]:
 
 async def _list(invocation: Invocation) -> str:
     run, workspace = invocation.thread.run, invocation.thread.workspace
-    rows, syncs = await run.db.batch(
-        store.visible(workspace.name, run.origin.audience), store.syncs(workspace.name)
-    )
+    rows, syncs = await run.db.batch(store.visible(Reach.of(run.origin)), store.syncs(workspace.name))
     if await invocation.thread.visibility() == "shared" and not workspace.config.recall.share_knowledge:
         rows, syncs = [row for row in rows if row["audience"] != WHOLE_WORKSPACE], []
     lines = [f"- {inline_code(row['name'])}" for row in rows[:_LISTED]]
@@ -174,7 +173,7 @@ async def _sync_now(invocation: Invocation) -> str:
 
 async def _remove(invocation: Invocation, name: str) -> str:
     run = invocation.thread.run
-    rows = await run.db.rows(store.visible(run.origin.workspace, run.origin.audience))
+    rows = await run.db.rows(store.visible(Reach.of(run.origin)))
     named = [row for row in rows if row["name"] == name]
     found = min(named, key=lambda row: row["audience"] != run.origin.audience, default=None)
     if found is None:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 
 from core.base.db import Sql, sql
 from core.base.erasure import Erasure
+from core.chat.reach_store import Reach, in_reach, with_words
 from core.memory.knowledge.pages import Page
 from core.memory.recall import WHOLE_WORKSPACE, add_passage, remove_passages
 from core.memory.recall.query_hints import file_stem, with_parts
@@ -104,15 +105,21 @@ def note_sync(workspace: str, name: str, revision: str | None, failure: str) -> 
     )
 
 
-def visible(workspace: str, audience: str) -> Sql:
-    """Select the documents that are visible here, newest first."""
-    return sql(
-        """SELECT name, audience, requester, digest FROM documents WHERE workspace = %(workspace)s
-        AND (audience = %(all)s OR audience IN (SELECT * FROM audiences_visible_in(%(audience)s)))
-        ORDER BY created_at DESC""",
-        workspace=workspace,
-        audience=audience,
+def visible(
+    reach: Reach, limit: int | None = None, *, source: str = "", search: str = "", skip: int = 0
+) -> Sql:
+    """Select documents, newest first, each with the `total` of all that match. A search reads names and titles."""
+    return reach.sql(
+        f"""SELECT workspace, name, title, link, audience, requester, created_at, count(*) OVER () AS total
+        FROM documents WHERE workspace = ANY(%(workspaces)s) AND (audience = %(all)s OR {in_reach()})
+            {"AND audience = %(all)s AND starts_with(name, %(source)s || '/')" if source else ""}
+            AND name || ' ' || title ILIKE ALL(%(words)s::text[])
+        ORDER BY created_at DESC, name LIMIT %(limit)s OFFSET %(skip)s""",
         all=WHOLE_WORKSPACE,
+        source=source,
+        words=with_words(search),
+        limit=limit,
+        skip=skip,
     )
 
 

@@ -31,7 +31,9 @@ class Backlog:
     async def prepare(self) -> None:
         """Load the embedder, and queue whatever another model embedded."""
         space = await self.embedder.load()
-        await self.db.batch(BY_INDEX, store.requeue_other_models(space.id))
+        await self.db.batch(
+            BY_INDEX, store.note_space(space.id, space.unrelated), store.requeue_other_models(space.id)
+        )
 
     async def step(self) -> int:
         """Embed one batch, newest first, and return its size."""

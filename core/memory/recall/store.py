@@ -104,6 +104,14 @@ def requeue(workspace: str) -> Sql:
     )
 
 
+def note_space(space: int, unrelated: float) -> Sql:
+    return sql(
+        "INSERT INTO vector_spaces VALUES (%(space)s, %(unrelated)s) ON CONFLICT DO NOTHING",
+        space=space,
+        unrelated=unrelated,
+    )
+
+
 def requeue_other_models(space: int) -> Sql:
     return sql(
         """INSERT INTO unembedded SELECT id FROM passages WHERE id IN (

@@ -8,14 +8,15 @@ from core.base.records import load
 from core.chat import Button, Card, DashboardCard, DashboardSection, Person, Thread
 from core.engine.usage import store as usage
 from core.ops import store
+from core.ops.dashboard import waiting_store
 from core.ops.usage import amount
 from core.runs import Origin
-from core.safety.approvals.approval import ApprovalRequest
+from core.safety.approvals.approval import APPROVAL, ApprovalRequest
 from core.safety.approvals.verdict import requirement
 from core.safety.approvals.votes import Vote, may_approve, tally
 from core.workspaces import Workspace
 
-_SHOWN = 6
+_SHOWN, _MOST_ASKED = 6, 1000
 
 
 class DashboardBuilder:
@@ -28,7 +29,8 @@ class DashboardBuilder:
         run = self._thread.run
         surface, names = run.origin.surface, [workspace.name for workspace in self._thread.workspaces]
         approvals, work = await run.db.batch(
-            store.open_approvals(surface, names), store.open_work(surface, names, self._person.key)
+            waiting_store.cards(names, [APPROVAL], _MOST_ASKED, surface=surface),
+            store.open_work(surface, names, self._person.key),
         )
         return [
             _section("Waiting for your approval", await self._approvals(approvals)),

@@ -32,7 +32,7 @@ def register(registry: Registry, db: Database, chat: Chat, audit: Audit) -> None
             "permissions",
             "Show or change each tool's standing",
             controls.permissions,
-            "[allow TOOL|deny TOOL|reset]",
+            "[allow TOOL|deny TOOL|grants|revoke ID|reset]",
         ),
         Command("pause", "Freeze all writes and triggers in this workspace", controls.pause),
         Command("unpause", "Let writes run again", controls.unpause),

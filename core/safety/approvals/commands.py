@@ -5,16 +5,18 @@ from dataclasses import dataclass
 from core.base.errors import RefusalError
 from core.base.text import inline_code
 from core.chat.commands import Invocation
+from core.chat.reach_store import Reach
 from core.engine.registry import Registry
 from core.engine.tools import Tool, Toolbox
 from core.engine.tools.toolbox import LOAD_TOOLS
 from core.safety.approvals import store
 from core.safety.approvals.admission import judge
 from core.safety.approvals.approval import covered
-from core.safety.approvals.verdict import Allow, CallFacts, Deny, names_tool, stricter, whole_tool
+from core.safety.approvals.verdict import Allow, CallFacts, Deny, depends_on_arguments, stricter, whole_tool
 from core.safety.audit import Audit
 from core.workspaces.fields import STRICTEST_FIRST
 
+GRANTS_LISTED = 30
 _MEANINGS = {
     "plan": "nothing is changed",
     "ask": "every change needs approval",
@@ -58,11 +60,17 @@ class GateCommands:
         verb, name, run = verb.lower(), name.strip(" `"), invocation.thread.run
         if verb in ("", "list"):
             return await self._standings(invocation)
-        if (verb, bool(name)) not in (("allow", True), ("deny", True), ("reset", False)):
-            raise RefusalError("Write `/permissions`, then nothing, `allow TOOL`, `deny TOOL` or `reset`.")
+        if (verb, name) == ("grants", ""):
+            return await _grants(invocation)
+        if (verb, bool(name)) not in (("allow", True), ("deny", True), ("revoke", True), ("reset", False)):
+            raise RefusalError(
+                "Write `/permissions`, then nothing, `allow TOOL`, `deny TOOL`, `grants`, `revoke ID` or `reset`."
+            )
         await invocation.require_admin("change permissions")
         if verb == "allow":
             return await self._allow(invocation, name)
+        if verb == "revoke":
+            return await self._revoke(invocation, name.lower())
         granted = [
             row["tool"].lower() for row in await run.db.rows(store.granted_tools(run.origin.workspace))
         ]
@@ -71,6 +79,15 @@ class GateCommands:
         run.stage(store.revoke(run.origin.workspace, name or None))
         self.audit.note(run, "grant.revoked", name or "all")
         return f"`{name}` is no longer granted." if name else "All grants are taken back."
+
+    async def _revoke(self, invocation: Invocation, grant_id: str) -> str:
+        run = invocation.thread.run
+        if not (grant := await run.db.row(store.grants(Reach.of(run.origin), 1, only=grant_id))):
+            raise RefusalError("There is no such grant, or no longer. `/permissions grants` lists them.")
+        tool = grant["tool"].partition(" ")[0]
+        run.stage(store.revoke_one(run.origin.workspace, grant_id))
+        self.audit.note(run, "grant.revoked", f"{tool} (grant {grant_id})")
+        return f"That grant of {inline_code(tool)} is revoked."
 
     async def _allow(self, invocation: Invocation, name: str) -> str:
         run = invocation.thread.run
@@ -110,9 +127,7 @@ class GateCommands:
             )
             if scopes and "*" not in scopes:
                 text += f" (granted for {inline_code(covered(scopes), 500)})"
-            if any(
-                r.arguments and names_tool(r, tool.name, tool.group) for r in thread.workspace.config.rules
-            ):
+            if depends_on_arguments(thread.workspace.config, tool.name, tool.group):
                 text += " (a rule applies to some arguments)"
             lines.append(f"- `{tool.name}`: {text}")
         if not lines:
@@ -136,3 +151,22 @@ class GateCommands:
         run.stage(store.unpause(run.origin.workspace, by_operator=False))
         self.audit.note(run, "unpause", run.origin.workspace)
         return "Writes may run again."
+
+
+async def _grants(invocation: Invocation) -> str:
+    await invocation.require_admin("list the grants")
+    thread, origin = invocation.thread, invocation.thread.run.origin
+    rows = await thread.run.db.rows(store.grants(Reach.of(origin), GRANTS_LISTED + 1))
+    lines = []
+    for row in rows[:GRANTS_LISTED]:
+        tool, _, scope = row["tool"].partition(" ")
+        what = f" for {inline_code(covered([scope]))}" if row["is_visible"] and scope not in ("", "*") else ""
+        where = "for one person in one thread" if row["conversation"] else "for everyone"
+        lines.append(f"- `{row['id']}`: {inline_code(tool)}{what}, {where}, since {row['at']:%Y-%m-%d}")
+    if len(rows) > GRANTS_LISTED:
+        lines.append("- And more, which `/console` lists.")
+    return (
+        "\n".join([*lines, "", "`/permissions revoke ID` takes one back."])
+        if lines
+        else "Nothing is granted."
+    )

@@ -6,12 +6,15 @@ from dataclasses import asdict
 from core.base.db import Sql, sql
 from core.chat import Thread
 from core.chat.inputs import top_of
+from core.chat.reach_store import Reach, in_reach
 from core.runs import Origin, Run
 from core.runs.store import WAKE
 from core.safety.approvals.verdict import GateState, stricter
 from core.workspaces.fields import ApprovalMode
 
 EVERY_WORKSPACE = "*"
+# It covers the time, so a page that is out of date cannot revoke what has been granted again since.
+_GRANT_ID = "left(md5(concat_ws(' ', tool, conversation, requester, extract(epoch FROM at))), 10)"
 
 
 async def standing(thread: Thread, *, in_thread: bool = True) -> GateState:
@@ -77,6 +80,26 @@ def revoke(workspace: str, tool: str | None) -> Sql:
             AND (%(tool)s::text IS NULL OR lower(split_part(tool, ' ', 1)) = lower(%(tool)s))""",
         workspace=workspace,
         tool=tool,
+    )
+
+
+def grants(reach: Reach, limit: int, *, only: str | None = None, skip: int = 0) -> Sql:
+    """Select grants, those for a whole workspace first, and then the newest. `only` is an id."""
+    return reach.sql(
+        f"""SELECT *, {_GRANT_ID} AS id, {in_reach()} AS is_visible FROM grants
+        WHERE workspace = ANY(%(workspaces)s) AND (%(id)s::text IS NULL OR {_GRANT_ID} = %(id)s)
+        ORDER BY conversation <> '', at DESC, tool LIMIT %(limit)s OFFSET %(skip)s""",
+        id=only,
+        limit=limit,
+        skip=skip,
+    )
+
+
+def revoke_one(workspace: str, grant_id: str) -> Sql:
+    return sql(
+        f"DELETE FROM grants WHERE workspace = %(workspace)s AND {_GRANT_ID} = %(id)s",
+        workspace=workspace,
+        id=grant_id,
     )
 
 

@@ -133,6 +133,11 @@ def names_tool(rule: Rule, tool: str, group: str) -> bool:
     return is_named(rule.tool, tool, group)
 
 
+def depends_on_arguments(config: WorkspaceConfig, tool: str, group: str) -> bool:
+    """Whether a rule applies to some of a tool's calls only."""
+    return any(rule.arguments and names_tool(rule, tool, group) for rule in config.rules)
+
+
 def matching(config: WorkspaceConfig, subject: CallFacts) -> list[Rule]:
     return [
         rule

@@ -4,21 +4,22 @@ from collections.abc import AsyncIterator
 from datetime import UTC
 
 from core.base.db import Database, Row
+from core.base.db.store import PLAN_AFRESH
 from core.safety.audit import store
 from core.safety.audit.store import Filter
 
 PAGE = 1000
 
 
-async def latest(db: Database, wanted: Filter, limit: int) -> list[Row]:
-    """Read the latest entries, oldest first."""
-    return (await db.rows(store.latest(wanted, limit)))[::-1]
+async def latest(db: Database, wanted: Filter, limit: int, before: int | None = None) -> list[Row]:
+    """Read the latest entries, or the latest before a position, oldest first."""
+    return (await db.rows(PLAN_AFRESH, store.latest(wanted, limit, before)))[::-1]
 
 
 async def every(db: Database, wanted: Filter) -> AsyncIterator[Row]:
     """Yield every entry, oldest first, reading a page at a time."""
     after = 0
-    while page := await db.rows(store.page(wanted, after, PAGE)):
+    while page := await db.rows(PLAN_AFRESH, store.page(wanted, after, PAGE)):
         for row in page:
             yield row
         after = page[-1]["position"]

@@ -1,18 +1,25 @@
 """The SQL of the audit log, and of the configurations that it last recorded."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from typing import LiteralString
 
 from core.base.db import Sql, sql
 
-_MATCHING = """
-    (%(workspace)s::text IS NULL OR workspace = %(workspace)s)
-    AND (%(user)s::text IS NULL OR person = %(user)s)
-    AND (%(since)s::timestamptz IS NULL OR at >= %(since)s)
-    AND (%(visible_in)s::text IS NULL OR audience IS NULL
-         OR audience IN (SELECT * FROM audiences_visible_in(%(visible_in)s)))"""
+_CONDITIONS: dict[str, LiteralString] = {
+    "workspaces": "workspace = ANY(%(workspaces)s)",
+    # Several people who decided together stand in one entry.
+    "user": "(person = %(user)s OR strpos(person, ',') > 0 AND %(user)s = ANY(string_to_array(person, ',')))",
+    "operation": "operation = %(operation)s",
+    "success": "success = %(success)s",
+    "run": "run_id = %(run)s",
+    "since": "at >= %(since)s",
+    # As a position, so that a list can begin there, and need not pass over all that came later.
+    "until": "position <= (SELECT position FROM audit WHERE at < %(until)s ORDER BY at DESC LIMIT 1)",
+    "visible_in": "(audience IS NULL OR audience IN (SELECT * FROM audiences_visible_in(%(visible_in)s)))",
+}
 # Of the replicas that saw the same change, the one whose update finds the old files writes the entry.
 _RECORD = """
     WITH changed AS (
@@ -27,15 +34,29 @@ _RECORD = """
 
 @dataclass(frozen=True)
 class Filter:
-    workspace: str | None = None
+    """What is None lets every entry through."""
+
+    workspaces: list[str] | None = None
     user: str | None = None
+    operation: str | None = None
+    success: bool | None = None
+    run: int | None = None
     since: datetime | None = None
+    until: datetime | None = None
     visible_in: str | None = None
 
+    @property
+    def conditions(self) -> LiteralString:
+        return "".join(
+            f" AND {text}" for name, text in _CONDITIONS.items() if getattr(self, name) is not None
+        )
 
-def latest(wanted: Filter, limit: int) -> Sql:
+
+def latest(wanted: Filter, limit: int, before: int | None) -> Sql:
     return sql(
-        f"SELECT * FROM audit WHERE position > 0 AND {_MATCHING} ORDER BY position DESC LIMIT %(limit)s",
+        f"""SELECT * FROM audit WHERE position > 0 {"AND position < %(before)s" if before else ""}
+        {wanted.conditions} ORDER BY position DESC LIMIT %(limit)s""",
+        before=before,
         limit=limit,
         **asdict(wanted),
     )
@@ -43,10 +64,23 @@ def latest(wanted: Filter, limit: int) -> Sql:
 
 def page(wanted: Filter, after: int, limit: int) -> Sql:
     return sql(
-        f"SELECT * FROM audit WHERE position > %(after)s AND {_MATCHING} ORDER BY position LIMIT %(limit)s",
+        f"SELECT * FROM audit WHERE position > %(after)s {wanted.conditions} ORDER BY position LIMIT %(limit)s",
         after=after,
         limit=limit,
         **asdict(wanted),
+    )
+
+
+def operations(workspaces: Sequence[str]) -> Sql:
+    """Select the operations that these workspaces' entries have. It steps through an index, from each to the next."""
+    return sql(
+        """WITH RECURSIVE found (workspace, operation) AS (
+            SELECT unnest(%(workspaces)s::text[]), ''
+            UNION ALL SELECT workspace, (
+                SELECT min(operation) FROM audit WHERE workspace = found.workspace AND operation > found.operation)
+            FROM found WHERE operation IS NOT NULL)
+        SELECT DISTINCT operation FROM found WHERE operation <> '' ORDER BY 1""",
+        workspaces=list(workspaces),
     )
 
 
@@ -86,4 +120,13 @@ def add(
         success=success,
         user=user,
         details=details,
+    )
+
+
+def last_check(conversation: str) -> Sql:
+    return sql(
+        """SELECT result, finished_at FROM runs
+        WHERE conversation = %(conversation)s AND finished_at IS NOT NULL AND parent_id IS NULL
+        ORDER BY id DESC LIMIT 1""",
+        conversation=conversation,
     )

@@ -129,7 +129,7 @@ async def test_config_change_is_recorded_once_by_replicas_that_start_after_it(db
     file.unlink()
     file.parent.rmdir()
     await start_replicas()
-    rows = await search.latest(db, audit_store.Filter("sre"), 10)
+    rows = await search.latest(db, audit_store.Filter(["sre"]), 10)
     assert [row["details"] for row in rows] == [
         f"{verb} workspace.yaml" for verb in ("added", "changed", "changed", "removed")
     ]
