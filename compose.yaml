@@ -21,6 +21,8 @@ services:
       WATCHBILL_PORT: 8790
       WATCHBILL_DRAIN_SECONDS: 60
     stop_grace_period: 90s
+    # The console is at http://localhost:8790/console/. In .env, WATCHBILL_CONSOLE=off turns it off, and
+    # WATCHBILL_CONSOLE_URL names the https:// address of a proxy that you put in front.
     ports: ["127.0.0.1:8790:8790"]
     volumes:
       - data:/var/lib/watchbill

@@ -108,6 +108,12 @@ ingress:
   tlsSecret: ""
   annotations: {}
 
+# How people reach the web console. They always sign in from the chat.
+#   portForward  Only through `kubectl port-forward`, or at env.WATCHBILL_CONSOLE_URL if you route to it yourself.
+#   ingress      At /console on the ingress too.
+#   disabled     It is not served.
+console: portForward
+
 networkPolicy:
   enabled: true
   # The peers that may reach Watchbill's port: your ingress controller, your Prometheus, senders of webhooks.

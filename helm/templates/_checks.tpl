@@ -18,6 +18,7 @@
   "WATCHBILL_PORT" "The probes depend on it."
   "WATCHBILL_DATA_DIR" "The volumes depend on it."
   "WATCHBILL_DRAIN_SECONDS" "Set worker.drainSeconds, which the grace period follows."
+  "WATCHBILL_CONSOLE" "Set console."
   "WATCHBILL_SANDBOX" "Set sandbox."
   "WATCHBILL_SERVERS_PASSWORD" "Put it in the Secret." }}
 {{- if $v.postgres.bundled }}{{ $_ := set $owned "DATABASE_URL" "Or turn off postgres.bundled." }}{{ end }}
@@ -54,6 +55,9 @@
 {{- end }}
 {{- if and $v.ingress.enabled (not $v.ingress.host) }}
   {{- fail "Set ingress.host, like watchbill.example.com." }}
+{{- end }}
+{{- if and (eq $v.console "ingress") (not $v.ingress.enabled) }}
+  {{- fail "console: ingress needs ingress.enabled and ingress.host." }}
 {{- end }}
 {{- if and $v.networkPolicy.enabled (not $v.networkPolicy.from) (or $v.ingress.enabled $v.serviceMonitor.enabled) }}
   {{- fail "The network policy would keep out your ingress controller or Prometheus. List them in networkPolicy.from." }}

@@ -79,6 +79,8 @@ valueFrom: {secretKeyRef: {name: {{ quote (first .).Values.existingSecret }}, ke
 {{- end }}
 {{- if $v.policy }}{{ $_ := set $env "WATCHBILL_POLICY" "/etc/watchbill/policy/policy.yaml" }}{{ end }}
 {{- if $v.ingress.enabled }}{{ $_ := set $env "WATCHBILL_PUBLIC_URL" (printf "https://%s" $v.ingress.host) }}{{ end }}
+{{- if eq $v.console "disabled" }}{{ $_ := set $env "WATCHBILL_CONSOLE" "off" }}
+{{- else if ne $v.console "ingress" }}{{ $_ := set $env "WATCHBILL_CONSOLE_URL" "http://localhost:8790" }}{{ end }}
 {{- range $variable, $value := $v.env }}{{ $_ := set $env $variable $value }}{{ end -}}
 envFrom:
   - secretRef: {name: {{ quote $v.existingSecret }}}

@@ -20,7 +20,9 @@ spec:
     - host: {{ quote .host }}
       http:
         paths:
-          {{- range list "/slack/events" "/webhooks" "/pages" "/mcp/client.json" "/mcp/sign-in" "/mcp/callback" }}
+          {{- $paths := list "/slack/events" "/webhooks" "/pages" "/mcp/client.json" "/mcp/sign-in" "/mcp/callback" }}
+          {{- if eq $.Values.console "ingress" }}{{ $paths = append $paths "/console" }}{{ end }}
+          {{- range $paths }}
           - path: {{ . }}
             pathType: Prefix
             backend: {service: {name: {{ include "watchbill.name" $ }}-gateway, port: {name: http}}}

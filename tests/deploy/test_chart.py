@@ -35,6 +35,7 @@ EVERYTHING = {
     },
     "valkey": {"bundled": True},
     "ingress": {"enabled": True, "host": "bot.example.com", "className": "edge", "tlsSecret": "tls"},
+    "console": "ingress",
     "networkPolicy": {"from": PEERS, "egress": [{"ports": [{"port": 443}]}]},
     "serviceMonitor": {"enabled": True, "labels": {"release": "prometheus"}},
 }
@@ -52,6 +53,7 @@ MISTAKES = [
     ({"privateCA": "ca.pem"}, "--set-file"),
     ({"worker": {"replicas": 11, "autoscaling": {"enabled": True}}}, "maxReplicas"),
     ({"ingress": {"enabled": True}}, "ingress.host"),
+    ({"console": "ingress"}, "needs ingress.enabled"),
     ({"serviceMonitor": {"enabled": True}}, "networkPolicy.from"),
 ]
 
@@ -129,6 +131,20 @@ def test_the_chart_lints_and_names_the_cure_for_each_mistake(programs):
     for values, cure in MISTAKES:
         with pytest.raises(Refused, match=re.escape(cure)):
             programs.render(values)
+
+
+def test_the_console_is_on_the_ingress_only_when_asked_for(programs):
+    for choice, is_exposed, settings in (
+        ({}, False, {"WATCHBILL_CONSOLE_URL": "http://localhost:8790"}),
+        ({"console": "ingress"}, True, {}),
+        ({"console": "disabled"}, False, {"WATCHBILL_CONSOLE": "off"}),
+    ):
+        objects = programs.render({key: EVERYTHING[key] for key in ("ingress", "networkPolicy")} | choice)
+        paths = objects["Ingress/watchbill"]["spec"]["rules"][0]["http"]["paths"]
+        assert ("/console" in [path["path"] for path in paths]) == is_exposed
+        for role in ("gateway", "worker"):
+            env = objects[f"Deployment/watchbill-{role}"]["spec"]["template"]["spec"]["containers"][0]["env"]
+            assert {it["name"]: it["value"] for it in env if "CONSOLE" in it["name"]} == settings
 
 
 def test_what_the_chart_renders_agrees_with_the_program(programs):

@@ -21,6 +21,7 @@ from core.delegation.plans.todos import UPDATE_TODOS
 from core.delegation.plans.tracking import UPDATE_PLAN
 from core.engine.tools.toolbox import FIND_TOOLS, LOAD_TOOLS
 from core.memory.timeline.offer import READ_THREAD
+from core.ops.console.address import PATH as CONSOLE
 from core.ops.telemetry.metrics import Metrics
 from core.workspaces import Agent, Workspaces, bundled_root
 from core.workspaces.sections.teams import Teams
@@ -50,6 +51,7 @@ ROUTES = {
     "/readyz": "503 while PostgreSQL or a gateway's socket is down, or a platform is not connected yet.",
     "/readyz/database": "503 while PostgreSQL is down. Load balancers should ask this one.",
     "/metrics": "The [metrics](#metrics), with no password.",
+    "/console/": "The [console](console.md), on a gateway. The paths below it may change.",
     "/slack/events": "[Slack's events](slack.md#socket-mode-or-http), if `SLACK_SIGNING_SECRET` is set.",
     "/webhooks/{workspace}/{trigger}": "Fires a [trigger](automation/triggers.md#webhooks).",
     "/pages/{token}": "A [published page](plugins.md#pages).",
@@ -126,7 +128,7 @@ def command_line(context):
 
 def routes(registry):
     """The server's own and Slack's exist only in a running process, so they are read from the source."""
-    found = {route.path: route.method for route in registry.routes}
+    found = {route.path: route.method for route in registry.routes} | {f"{CONSOLE}/": "GET"}
     for path in (path for package in ("bot", "adapters") for path in (ROOT / package).rglob("*.py")):
         found |= {url: verb.upper() for verb, url in re.findall(r'web\.(\w+)\("(/[^"]*)"', path.read_text())}
     assert found.keys() == ROUTES.keys()

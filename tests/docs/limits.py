@@ -388,6 +388,20 @@ LIMITS = {
         ),
         ("A page", "{plugins.pages.plugin.MAX_CHARACTERS} characters, for 7 days or up to 90"),
     ],
+    "The console": [
+        (
+            "Signing in",
+            "A link lasts {ops.console.sign_ins.LINK_LASTS} and a sign-in {ops.console.sign_ins.SIGN_IN_LASTS}. A person keeps the newest {ops.console.sign_ins.MOST_PER_PERSON} of each",
+        ),
+        (
+            "One person, on one gateway",
+            "{adapters.console.guards.REQUESTS_PER_MINUTE} requests and {adapters.console.guards.ACTIONS_PER_MINUTE} actions a minute",
+        ),
+        (
+            "A request",
+            "{adapters.console.visit.MAX_TEXT} characters in a filter, and {adapters.console.guards.MAX_FORM_BYTES:bytes} in a form. The platform gets {ops.viewer.PLATFORM_SECONDS:seconds} to say who may read its channels",
+        ),
+    ],
     "Processes": [
         (
             "A run",

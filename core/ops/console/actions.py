@@ -29,6 +29,7 @@ class Outcome:
     """The command's answer."""
     is_refused: bool = False
     case: SavedCase | None = None
+    waits_for_card: bool = False
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Actions:
                 return Outcome(
                     command, True, f"It did not finish. Run {row['id']} says why.", is_refused=True
                 )
-            return Outcome(command, is_finished=False)
+            return Outcome(command, is_finished=False, waits_for_card=row["has_children"])
         answer = load(CommandAnswer, journal["answer"])
         text = (
             answer.output.title
@@ -96,7 +97,8 @@ async def retry_command(db: Database, run_id: int) -> str | None:
     """The command behind the Retry button that a run shows, if it shows one."""
     contents = [row["content"] for row in await db.rows(chat_store.outbox(run_id))]
     buttons = [button for card in contents if isinstance(card, dict) for button in card.get("buttons", ())]
-    return next((b["command"] for b in buttons if b["command"].startswith(f"retry {run_id} ")), None)
+    is_retry = re.compile(rf"(workflow )?retry {run_id}\b").match
+    return next((button["command"] for button in buttons if is_retry(button["command"])), None)
 
 
 async def _stop(viewer: Viewer, fields: Fields) -> tuple[Origin, str]:

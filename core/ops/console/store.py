@@ -125,7 +125,8 @@ def grant_audiences(workspace: str, tool: str) -> Sql:
 def action(key: str, requester: str, workspaces: list[str]) -> Sql:
     """Select the run of someone's action, with its journal."""
     return sql(
-        """SELECT id, audience, surface, input, ending, finished_at,
+        """SELECT id, audience, input, finished_at,
+            EXISTS (SELECT FROM runs AS child WHERE parent_id = runs.id AND finished_at IS NULL) AS has_children,
             (SELECT json_object_agg(step, payload) FROM journal WHERE run_id = runs.id) AS journal
         FROM runs WHERE key = %(key)s AND requester = %(requester)s AND workspace = ANY(%(workspaces)s)""",
         key=key,

@@ -70,7 +70,7 @@ class Visitor:
         assert shown.status == status, shown.body
         return shown
 
-    async def submit(self, form, **changes):
+    async def submit(self, form, /, **changes):
         """Send one of `Shown.forms`, and return the page with the command's answer."""
         shown = await self.request("POST", "actions", data=form | changes)
         while "Refresh" in shown.headers:
@@ -125,7 +125,7 @@ async def console(bot):
 async def chromium():
     """Yield Playwright's browser. CI must have one."""
     if not (program := shutil.which("chromium")):
-        assert not os.environ.get("WATCHBILL_TEST_BROWSER"), "chromium is not on PATH"
+        assert not os.environ.get("REQUIRE_CHROMIUM"), "chromium is not on PATH"
         pytest.skip("needs chromium on PATH")
     from playwright.async_api import async_playwright
 

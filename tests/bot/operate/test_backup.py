@@ -15,6 +15,7 @@ from bot.settings import Settings
 from core.base.db import Database
 from core.base.db.migrate import migrations
 from core.base.errors import WatchbillError
+from core.ops.console.store import TRANSIENT_TABLES
 from tests.bot.operate.support import calling
 from tests.harness import until
 from tests.mcp.chat import command
@@ -32,7 +33,11 @@ def rows(url, query):
 
 def contents(url):
     names = rows(url, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
-    return {name: rows(url, f"SELECT t::text FROM {name} AS t ORDER BY 1") for (name,) in names}
+    return {
+        name: rows(url, f"SELECT t::text FROM {name} AS t ORDER BY 1")
+        for (name,) in names
+        if name not in TRANSIENT_TABLES
+    }
 
 
 def schema(url):
