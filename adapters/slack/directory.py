@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 _STALE = timedelta(minutes=10)
 _FRESH_SECONDS = 10
+_LOOKED_UP_SINGLY = 3
 # An event must be acknowledged within three seconds.
 _HASTY_SECONDS = 1
 _KINDS: dict[str, Visibility] = {"channel": "public", "group": "private", "mpim": "private", "im": "direct"}
@@ -141,11 +142,7 @@ class Directory:
 
         A full member may open any public channel of their workspace. Anyone else must be in it.
         """
-        person, channel = await self.person(user_id), await self.channel(channel_id)
-        is_of_its_workspace = not self._is_grid or channel.realm in map(
-            keys.key, self._workspaces_of_person.get(user_id, ())
-        )
-        if person.standing == "member" and channel.visibility == "public" and is_of_its_workspace:
+        if await self._is_open_to(user_id, channel_id):
             return True
         try:
             members = self._api.pages("conversations.members", "members", most=50, channel=channel_id)
@@ -153,6 +150,32 @@ class Directory:
         except RefusedError as error:
             log.warning("%s", error)
             return False
+
+    async def readable_among(self, user_id: str, public: Sequence[str], others: Sequence[str]) -> set[str]:
+        """Like `may_read`, with two listings in place of a look-up for each channel.
+
+        Only a member reads one of `others`: this process may not have heard yet that it turned private.
+        """
+        if sum(_is_stale(self._channels.get(channel_id)) for channel_id in public) > _LOOKED_UP_SINGLY:
+            await self.joined_channels()
+        found = {channel_id for channel_id in public if await self._is_open_to(user_id, channel_id)}
+        if rest := {*public, *others} - found:
+            types = "public_channel,private_channel,mpim"
+            joined = self.pages(
+                "users.conversations", "channels", most=50, wait=False, user=user_id, types=types
+            )
+            try:
+                found |= rest & {info["id"] async for info in joined}
+            except WatchbillError as error:
+                log.warning("Slack did not say which channels %s is in. %s", user_id, error)
+        return found
+
+    async def _is_open_to(self, user_id: str, channel_id: str) -> bool:
+        person, channel = await self.person(user_id), await self.channel(channel_id)
+        is_of_its_workspace = not self._is_grid or channel.realm in map(
+            keys.key, self._workspaces_of_person.get(user_id, ())
+        )
+        return person.standing == "member" and channel.visibility == "public" and is_of_its_workspace
 
     async def channel(self, channel_id: str, kind: str | None = None, shared: bool | None = None) -> Channel:
         """Look up a channel. `kind` and `shared` come from an event, and are newer than anything remembered."""

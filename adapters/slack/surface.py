@@ -131,6 +131,10 @@ class SlackSurface:
     async def may_read(self, person: str, channel: str) -> bool:
         return await self._directory.may_read(keys.slack_id(person), keys.slack_id(channel))
 
+    async def readable_among(self, person: str, public: Sequence[str], others: Sequence[str]) -> set[str]:
+        ids = ([keys.slack_id(channel) for channel in channels] for channels in (public, others))
+        return set(map(keys.key, await self._directory.readable_among(keys.slack_id(person), *ids)))
+
     async def download(self, conversation: str, message_id: str, attachment: Attachment, limit: int) -> bytes:
         if attachment.id.startswith(TRANSCRIPT):
             return await transcript(self._api, attachment, limit)

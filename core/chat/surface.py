@@ -136,6 +136,14 @@ class ShowsDashboard(Protocol):
 
 
 @runtime_checkable
+class ListsReadable(Protocol):
+    """A surface on which `may_read` for each of many channels would use up a rate limit."""
+
+    async def readable_among(self, person: str, public: Sequence[str], others: Sequence[str]) -> set[str]:
+        """Those of the channels that the person could open. They are sorted by what is stored of them."""
+
+
+@runtime_checkable
 class LinksThreads(Protocol):
     """A surface whose threads have web addresses."""
 

@@ -12,6 +12,7 @@ from core.base.concurrency import together
 from core.base.db import Database, Row
 from core.base.errors import WatchbillError
 from core.chat import OPERATOR, Chat, Person, Surface, access_store, permissions, store
+from core.chat.surface import ListsReadable
 from core.runs import Origin
 from core.workspaces import Workspace, Workspaces
 
@@ -81,28 +82,27 @@ class Viewer:
         return {audience for audience in wanted if self._decided[audience]}
 
     async def _open_to_person(self, channels: list[Row]) -> set[str]:
-        surface, origin, found, turns = self.surface, self.origin, set(), asyncio.Semaphore(_AT_ONCE)
+        surface, origin, turns = self.surface, self.origin, asyncio.Semaphore(_AT_ONCE)
         assert surface and origin
+        here = [row for row in channels if row["key"].startswith(f"{origin.surface}:")]
+        public = [row["key"] for row in here if row["visibility"] == "public"]
+        others = [row["key"] for row in here if row["visibility"] in ("private", "shared")]
+        found: set[str] = set()
 
-        async def ask(channel: Row) -> None:
-            try:
-                async with turns:
-                    # Another process may have heard that it turned private, while this one remembers it as public.
-                    is_current = channel["visibility"] == "public" or await surface.find_channel(
-                        replace(origin, audience=channel["key"])
-                    )
-                    if is_current and await surface.may_read(origin.requester, channel["key"]):
-                        found.add(channel["key"])
-            except WatchbillError as error:
-                log.warning("The console hides the words of %s. %s", channel["key"], error)
+        async def ask(channel: str) -> None:
+            async with turns:
+                if await surface.may_read(origin.requester, channel):
+                    found.add(channel)
 
-        platform = f"{origin.surface}:"
-        asked = [row for row in channels if row["visibility"] != "direct" and row["key"].startswith(platform)]
         try:
             async with asyncio.timeout(PLATFORM_SECONDS):
-                await together(*map(ask, sorted(asked, key=lambda row: row["visibility"] != "public")))
-        except TimeoutError:
-            log.warning("The console hides some words: %s was slow to say who may read them.", origin.surface)
+                if isinstance(surface, ListsReadable):
+                    return await surface.readable_among(origin.requester, public, others)
+                await together(*map(ask, [*public, *others]))
+        except (WatchbillError, TimeoutError) as error:
+            log.warning(
+                "The console hides words, as %s did not say who may read them. %s", origin.surface, error
+            )
         return found
 
 
@@ -126,7 +126,8 @@ class _Rights:
 
     async def runs(self, workspace: Workspace) -> bool:
         person = self.person
-        if person.standing in ("bot", "unknown") or not permissions.may_use(workspace, person):
+        # Whoever was deactivated, or has left the server, is an outsider too.
+        if person.standing not in ("member", "guest") or not permissions.may_use(workspace, person):
             return False
         if workspace.name in self.workspaces.unreadable:
             return False

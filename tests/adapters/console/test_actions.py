@@ -95,7 +95,7 @@ async def test_actions_keep_to_what_the_viewer_runs_and_reads(console, bot, slac
     model.script('{"names": []}')
     saved = await act(alice, "save-case", run=run)
     assert "The merger is on" in saved.text
-    slack.fail("conversations.members", times=100)
+    slack.fail("users.conversations", times=100)
     await alice.get(saved.url.path, 404)
     slack.recover()
     await alice.get(saved.url.path)

@@ -91,7 +91,7 @@ async def test_sign_ins_end_and_rights_are_checked_on_each_request(console, bot,
     slack.add_channel("C0SRE", "sre")
     slack.add_group("S0ONCALL", ["U0BOB", "U0CAROL"])
     bot.workspace("sre", channels=["slack:C0SRE"], admins=["slack:S0ONCALL"])
-    bot.workspace("hr", admins=["slack:U0BOB"])
+    bot.workspace("hr", admins=["slack:U0BOB"], allow_outsiders=True)
     alice, bob, carol, operator = [
         await console.sign_in(user) for user in ("U0ALICE", "U0BOB", "U0CAROL", None)
     ]
