@@ -12,8 +12,7 @@ from core.engine.agents.silence import request_of
 from core.engine.registry import AgentContext
 from core.helpdesk import store
 from core.helpdesk.answers import was_sourced
-from core.memory.recall import Recall
-from core.memory.recall.search_store import SearchScope
+from core.memory.recall import Recall, SearchScope
 from core.runs import Budget, NewRun, Run
 from core.runs import store as runs
 from core.safety.access.choice import workspaces_of

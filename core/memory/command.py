@@ -7,7 +7,7 @@ from core.base.errors import RefusalError
 from core.chat.commands import Invocation
 from core.chat.reach_store import Reach
 from core.memory import consent, consent_store, fact_store, working
-from core.memory.recall import Recall
+from core.memory.recall import Recall, SearchScope
 from core.memory.resume import plain
 from core.safety.audit import Audit
 
@@ -66,15 +66,8 @@ class MemoryCommand:
         return f"Fact {fact['id']} is removed."
 
     async def _search(self, invocation: Invocation) -> str:
-        origin = invocation.thread.run.origin
-        found = await self.recall.search(
-            origin.workspace,
-            origin.audience,
-            invocation.arguments,
-            limit=_FOUND,
-            characters=300,
-            shares_knowledge=invocation.thread.workspace.config.recall.share_knowledge,
-        )
+        scope = SearchScope.of(invocation.thread)
+        found = await self.recall.search(scope, invocation.arguments, limit=_FOUND, characters=300)
         lines = [
             f"- {f'**{one.source}** ' * (one.kind == 'fact')}{plain(one.text)} "
             + _credit(one.speaker_name, f"{one.said_at:%Y-%m-%d}", one.link)

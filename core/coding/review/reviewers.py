@@ -1,5 +1,7 @@
 """What the three reviewers are asked, and what comes of their answers."""
 
+from dataclasses import replace
+
 from core.chat import Thread
 from core.coding.review.diffs import read_diff
 from core.coding.review.digest import digest_in
@@ -8,7 +10,7 @@ from core.coding.review.pinned_change import PinnedChange
 from core.coding.review.query import read_answer
 from core.delegation import SubagentInput, run_batch
 from core.engine.agents.history import as_data
-from core.memory.recall import Recall, listing
+from core.memory.recall import Recall, SearchScope, listing
 
 ROLES = {
     "correctness": "wrong results, unhandled cases, races, broken callers, and untidy code",
@@ -30,11 +32,9 @@ async def recalled(thread: Thread, recall: Recall, pinned: PinnedChange, context
     """What memory holds on the changed files. A digest takes its place."""
     if digest_in(context):
         return ""
-    origin, words = thread.run.origin, " ".join([pinned.repository, *read_diff(pinned.diff)])
-    found = await recall.search(
-        origin.workspace, origin.audience, words, limit=_RECALLED, kinds=("fact", "document"), characters=500
-    )
-    return listing(found)
+    scope = replace(SearchScope.of(thread), kinds=("fact", "document"))
+    words = " ".join([pinned.repository, *read_diff(pinned.diff)])
+    return listing(await recall.search(scope, words, limit=_RECALLED, characters=500))
 
 
 def review(thread: Thread, pinned: PinnedChange, context: str, memory: str) -> tuple[ReviewFinding, ...]:

@@ -3,6 +3,7 @@
 from core.memory.recall.embedding import Embedder, EmbeddingModel
 from core.memory.recall.render import listing
 from core.memory.recall.search import Recall
+from core.memory.recall.search_store import SearchScope
 from core.memory.recall.store import KINDS, WHOLE_WORKSPACE, Kind, Passage, add_passage, remove_passages
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "Kind",
     "Passage",
     "Recall",
+    "SearchScope",
     "add_passage",
     "listing",
     "remove_passages",

@@ -67,19 +67,16 @@ def _moment(text: str | None, *, end: bool = False) -> datetime | None:
 
 
 async def _search(recall: Recall, call: Call) -> Outcome:
-    origin, arguments = call.thread.run.origin, call.arguments
-    options = call.thread.workspace.config.recall
-    passages = await recall.search(
-        origin.workspace,
-        origin.audience,
-        arguments["query"],
-        limit=int(arguments.get("limit", 15)),
+    arguments = call.arguments
+    scope = replace(
+        search_store.SearchScope.of(call.thread),
         speaker=arguments.get("person"),
         channel=arguments.get("channel"),
         since=_moment(arguments.get("since")),
         until=_moment(arguments.get("until"), end=True),
-        characters=_CHARACTERS,
-        shares_knowledge=options.share_knowledge,
+    )
+    passages = await recall.search(
+        scope, arguments["query"], limit=int(arguments.get("limit", 15)), characters=_CHARACTERS
     )
     found = await for_model(
         call.thread,
@@ -93,9 +90,7 @@ async def _read_source(call: Call) -> Outcome:
     run, options = call.thread.run, call.thread.workspace.config.recall
     number, start = int(call.arguments["number"]), int(call.arguments.get("start", 0))
     locators = {row["number"]: row["locator"] for row in await run.db.rows(source_store.numbered(run.origin))}
-    scope = search_store.SearchScope(
-        run.origin.workspace, run.origin.audience, shares_knowledge=options.share_knowledge
-    )
+    scope = search_store.SearchScope.of(call.thread)
     is_recalled = locators.get(number, "").startswith(("document ", "passage "))
     if not (is_recalled and (row := await run.db.row(search_store.whole(scope, locators[number])))):
         raise ToolError(f"Memory has no source {number}, or no longer has it.")

@@ -18,7 +18,7 @@ from core.memory.recall.embedding import Embedder, QueryVector
 from core.memory.recall.ranking import SearchHit
 from core.memory.recall.render import excerpt, for_model, line
 from core.memory.recall.search_store import BY_INDEX, SearchScope
-from core.memory.recall.store import KINDS, Kind, Passage
+from core.memory.recall.store import Kind, Passage
 from core.workspaces import Workspace
 from core.workspaces.sections.recall import RecallOptions
 
@@ -56,33 +56,11 @@ class Recall:
         return begun or asyncio.create_task(self.embedder.query_vector(workspace, text))
 
     async def search(
-        self,
-        workspace: str,
-        audience: str,
-        query: str,
-        *,
-        limit: int,
-        kinds: Sequence[Kind] = KINDS,
-        speaker: str | None = None,
-        channel: str | None = None,
-        since: datetime | None = None,
-        until: datetime | None = None,
-        characters: int | None = None,
-        shares_knowledge: bool = False,
+        self, scope: SearchScope, query: str, *, limit: int, characters: int | None = None
     ) -> list[Passage]:
-        """The best that `audience` may see, best first. `speaker` and `channel` are keys or names."""
-        scope = SearchScope(
-            workspace,
-            audience,
-            kinds,
-            speaker,
-            channel,
-            since=since,
-            until=until,
-            shares_knowledge=shares_knowledge,
-        )
+        """The best passages in a scope, best first, each cut down to `characters`."""
         async with self._asked(scope, query) as question:
-            found = await self._find(scope, question, dict.fromkeys(kinds, max(_SEEDS, 2 * limit)))
+            found = await self._find(scope, question, dict.fromkeys(scope.kinds, max(_SEEDS, 2 * limit)))
         found = ranking.worth_showing(found, limit, 0)
         return [
             excerpt(one.passage(), one.terms, characters) if characters else one.passage() for one in found
@@ -91,7 +69,7 @@ class Recall:
     async def context(self, agent_context: AgentContext, shown_from: int = 0) -> Sourced | None:
         """What a turn is given. It has its thread's opening already, and all from the position `shown_from`."""
         origin, options = agent_context.thread.run.origin, agent_context.thread.workspace.config.recall
-        scope = SearchScope(origin.workspace, origin.audience, shares_knowledge=options.share_knowledge)
+        scope = SearchScope.of(agent_context.thread)
         query = agent_context.text
         if agent_context.event:
             query = f"{query_hints.of_event(agent_context.event)}\n{query}"

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from core.base.db import Sql, sql
+from core.chat import Thread
 from core.memory.recall.embedding import QueryVector
 from core.memory.recall.query_hints import name_words, with_parts
 from core.memory.recall.store import KINDS, Kind
@@ -48,6 +49,7 @@ class SearchScope:
     kinds: Sequence[Kind] = KINDS
     speaker: str | None = None
     channel: str | None = None
+    """This and `speaker` are keys or names."""
     conversation: str | None = None
     since: datetime | None = None
     until: datetime | None = None
@@ -55,6 +57,12 @@ class SearchScope:
     """Passages that the asker has already."""
     shares_knowledge: bool = False
     """Whether `knowledge/` is searched even for a channel that is shared with outsiders."""
+
+    @classmethod
+    def of(cls, thread: Thread) -> "SearchScope":
+        """All that may be used in a thread."""
+        origin, options = thread.run.origin, thread.workspace.config.recall
+        return cls(origin.workspace, origin.audience, shares_knowledge=options.share_knowledge)
 
     @property
     def params(self) -> dict[str, Any]:

@@ -262,3 +262,21 @@ async def test_blocked_work_is_not_pushed_in_any_guise_until_a_person_clears_it(
     await bot.ask(re.search(r"/gate clear \d+", bot.texts(dev.thread)[-1])[0], thread_ts=dev.thread)
     assert "new branch" in await approved(push("origin", "renamed"))
     assert git(shop, "show", "renamed:pay.py").decode() == UNSAFE["pay.py"]
+
+
+async def test_reviewers_in_a_shared_channel_get_the_knowledge_only_if_it_is_shared(bot, slack, model):
+    slack.add_channel("C0SHARED", "shared", shared=True)
+    bot.write("default/knowledge/ledger.md", "# Ledger\n\nA diff of ledger.py must keep money in cents.")
+    reviewers(model)
+    await bot.start()
+    await until(lambda: bot.rows("SELECT FROM passages WHERE kind = 'document'"))
+
+    async def is_recalled():
+        upload = slack.add_file("change.diff", DIFF.replace("a.py", "ledger.py"))
+        await bot.ask("/review", channel="C0SHARED", files=[upload])
+        assert role_of(model.requests[-1])
+        return "money in cents" in model.requests[-1].last_user_text
+
+    assert not await is_recalled()
+    bot.workspace(recall={"share_knowledge": True})
+    await until(is_recalled)

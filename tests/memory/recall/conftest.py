@@ -1,6 +1,6 @@
 import pytest
 
-from core.memory.recall import Embedder, Recall
+from core.memory.recall import Embedder, Recall, SearchScope
 from tests.memory.recall.support import Past, Site
 
 
@@ -23,8 +23,7 @@ def find(db):
 
     async def find(query, channel="general", workspace="default", limit=10, **filters):
         recall = Recall(db, Embedder(None))
-        return [
-            p.text for p in await recall.search(workspace, f"slack:{channel}", query, limit=limit, **filters)
-        ]
+        scope = SearchScope(workspace, f"slack:{channel}", **filters)
+        return [passage.text for passage in await recall.search(scope, query, limit=limit)]
 
     return find

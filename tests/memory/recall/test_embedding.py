@@ -7,7 +7,7 @@ import pytest
 from bot.settings import Settings
 from bot.wiring.recall import embedder_for
 from core.base.db import sql
-from core.memory.recall import Recall, search_store
+from core.memory.recall import Recall, SearchScope, search_store
 from core.memory.recall.backlog import Backlog
 from core.memory.recall.store import count_unembedded
 from tests.harness import until
@@ -34,7 +34,10 @@ async def drain(recall):
 
 
 async def texts(recall, query, workspace="default"):
-    return [passage.text for passage in await recall.search(workspace, "slack:general", query, limit=1)]
+    return [
+        passage.text
+        for passage in await recall.search(SearchScope(workspace, "slack:general"), query, limit=1)
+    ]
 
 
 async def caught_up(db):
