@@ -11,7 +11,7 @@ from bot.embedded.ollama_api import Ollama
 from bot.embedded.paths import DATA_VARIABLE
 from bot.embedded.progress import notice
 from core.base.errors import WatchbillError
-from core.models.options import DEMO_MODEL
+from core.models.options import DEMO_MODEL, LOCAL_CONTEXT_TOKENS
 
 REPOSITORY = "ibm-granite/granite-4.0-350m"
 SIZE_BYTES = 712_000_000
@@ -52,7 +52,7 @@ _TOOLS_WORDING = re.compile(r"set tools_system_message_(prefix|suffix) = ('.*')"
 # also punish copying a name from a tool's result into a call.
 _PARAMETERS = {
     "num_predict": 512,
-    "num_ctx": 16384,
+    "num_ctx": LOCAL_CONTEXT_TOKENS,
     "repeat_penalty": 1.0,
     "temperature": 0,
     # One call at a time. It would guess the next call's arguments before it has this one's result.

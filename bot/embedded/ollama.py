@@ -19,12 +19,11 @@ from bot.embedded.server_folder import ServerFolder
 from bot.embedded.shared_server import Launch, shared
 from bot.network import NETWORK_VARIABLES
 from core.base.errors import WatchbillError
-from core.models.options import DEMO_MODEL
+from core.models.options import DEMO_MODEL, LOCAL_CONTEXT_TOKENS, served_name
 
 # It calls tools well for its size. Newer models of that size score higher, but only by thinking before each
 # answer, which takes minutes on a CPU, and Ollama is reported to lose calls that they make while thinking.
 RECOMMENDED = "qwen3:4b-instruct-2507-q4_K_M"
-CONTEXT_TOKENS = 16384
 OFFER = """\
 No model is set up. Watchbill can run one on this machine, with no account:
   1. Qwen3 4B Instruct: good enough for simple work. A 2.5 GB download; needs about 6 GB of memory.
@@ -99,7 +98,7 @@ def best(models: Sequence[InstalledModel], memory_bytes: int) -> str | None:
 
 
 def _is_demo(name: str) -> bool:
-    return name.lower().removesuffix(":latest") in ("demo", DEMO_MODEL)
+    return served_name(f"local:{name}") == DEMO_MODEL
 
 
 async def _provide(ollama: Ollama, name: str, data_dir: Path) -> LocalModel:
@@ -141,7 +140,11 @@ class _OwnOllama:
             with socket.create_server(("127.0.0.1", 0)) as probe:
                 address = f"http://127.0.0.1:{probe.getsockname()[1]}"
         env = {name: os.environ[name] for name in NETWORK_VARIABLES if name in os.environ}
-        env |= {"OLLAMA_HOST": address, "OLLAMA_CONTEXT_LENGTH": str(CONTEXT_TOKENS), "OLLAMA_NO_CLOUD": "1"}
+        env |= {
+            "OLLAMA_HOST": address,
+            "OLLAMA_CONTEXT_LENGTH": str(LOCAL_CONTEXT_TOKENS),
+            "OLLAMA_NO_CLOUD": "1",
+        }
         # Threads that spin while they wait make it twenty times slower once anything else wants a core.
         env["OMP_WAIT_POLICY"] = "passive"
         return Launch(address, [f"{site.prefix}/bin/ollama", "serve"], env)

@@ -16,6 +16,8 @@ from pydantic import (
 PROVIDERS = ("openai", "anthropic", "local")
 DEMO_MODEL = "watchbill-demo"
 """What Ollama calls `local:demo`."""
+LOCAL_CONTEXT_TOKENS = 16_384
+"""The context window that Watchbill starts Ollama with. Ollama cuts a longer prompt without a word."""
 _NAME_PATTERN = rf"^({'|'.join(PROVIDERS)}):\S+$"
 # `extra_body` must not swap the model, the conversation or the tools, nor break the stream.
 _OWN_FIELDS = frozenset({"model", "messages", "input", "system", "instructions", "tools", "stream"})
@@ -23,7 +25,8 @@ _OWN_FIELDS = frozenset({"model", "messages", "input", "system", "instructions",
 
 def served_name(model: str) -> str:
     """The name by which a model's server knows it."""
-    return DEMO_MODEL if model.lower().removesuffix(":latest") == "local:demo" else model.partition(":")[2]
+    is_demo = model.lower().removesuffix(":latest") in ("local:demo", f"local:{DEMO_MODEL}")
+    return DEMO_MODEL if is_demo else model.partition(":")[2]
 
 
 class Prices(BaseModel):

@@ -118,7 +118,7 @@ LIMITS = {
         ("An answer without `max_tokens`", "The server's limit, or 16,000 tokens for Anthropic"),
         (
             "The demo and Watchbill's own Ollama",
-            "A context of {bot.embedded.ollama.CONTEXT_TOKENS} tokens. The demo's answers stop at 512",
+            "A context of {models.options.LOCAL_CONTEXT_TOKENS} tokens. The demo's answers stop at 512",
         ),
     ],
     "Tool calls": [
@@ -255,7 +255,8 @@ LIMITS = {
         ),
         (
             "History",
-            "It is summarised past 60% of `context_tokens` ({memory.writer.USUAL_CONTEXT_TOKENS} if unset), down to 30%",
+            "It is summarised past 60% of `context_tokens`, down to 30%. If unset, that is "
+            "{memory.writer.USUAL_CONTEXT_TOKENS}, or {models.options.LOCAL_CONTEXT_TOKENS} for a `local:` model",
         ),
         (
             "What a turn recalls",

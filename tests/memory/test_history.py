@@ -2,6 +2,9 @@ import asyncio
 
 from core.engine.registry import History
 from core.engine.sources import Source, Sourced
+from core.memory.history import due_for_summary
+from core.memory.writer import context_tokens
+from core.models import ModelOptions, UserMessage
 from tests import host
 from tests.harness import FORKS, GENERAL, Process, until
 from tests.memory.support import chatter, is_summary, shown
@@ -126,3 +129,13 @@ async def test_a_plugin_replaces_all_that_a_turn_remembers(install, model):
     seen = model.requests[1].last_user_text
     assert "FIRST / ONE" in seen and "<context>\n2 entries\n</context>" in seen and "first" not in seen
     assert not await install.rows("SELECT FROM messages WHERE role = 'assistant'")
+
+
+def test_a_local_models_history_is_summarised_before_ollama_would_cut_it():
+    turn = [UserMessage("word " * 1000)] * 14
+
+    def is_due(**options):
+        return bool(due_for_summary(History(), turn, "", context_tokens(ModelOptions(**options)), 50))
+
+    assert is_due(model="local:qwen3")
+    assert not is_due(model="local:qwen3", context_tokens=64_000) and not is_due(model="openai:qwen3")

@@ -151,3 +151,9 @@ async def test_a_private_certificate_is_trusted_only_through_the_ca_variable(tmp
         async with ModelClient(endpoints(server)) as models:
             await models.complete(CHAT, ASK)
     assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("name", ["demo", "Demo:latest", "watchbill-demo", "watchbill-demo:latest"])
+def test_the_demo_model_is_known_by_each_of_its_names(name):
+    assert ModelOptions(model=f"local:{name}").name == "watchbill-demo"
+    assert ModelOptions(model=f"openai:{name}").name == name

@@ -10,15 +10,11 @@ from core.models import ContextOverflowError, ModelOptions, Prompt, UnexplainedE
 VERBATIM_BYTES = 100_000
 """The longest timeline that any model is shown word for word."""
 FITS_ANY_MODEL = 8000
-_LOCAL_CONTEXT_TOKENS = 16_384
-"""Ollama cuts a long prompt without a word. This is the window that Watchbill starts it with."""
 
 
 def room_in(model: ModelOptions) -> int:
     """Up to half of the context: times and ids take a token for every two or three bytes."""
-    is_local = model.provider == "local" and not model.context_tokens
-    tokens = _LOCAL_CONTEXT_TOKENS if is_local else context_tokens(model)
-    return max(LEAST_ROOM, min(tokens, VERBATIM_BYTES))
+    return max(LEAST_ROOM, min(context_tokens(model), VERBATIM_BYTES))
 
 
 async def holds(meter: Meter, scope: RunScope, model: ModelOptions, text: str) -> bool:
