@@ -60,7 +60,8 @@ def deciders(origin: Origin) -> Sql:
     """Select who has voted on the conversation's approvals. Results and notices may name them."""
     return sql(
         f"""SELECT DISTINCT vote ->> 'by' AS key, vote ->> 'by_name' AS name
-        FROM runs, json_array_elements(result -> 'votes') AS vote WHERE kind = %(approval)s AND parent_id IN (
+        FROM runs, json_array_elements(result -> 'votes') AS vote
+        WHERE kind = %(approval)s AND vote ->> 'by' <> '' AND parent_id IN (
             SELECT id FROM runs WHERE {HERE} AND finished_at IS NOT NULL AND parent_id IS NULL) ORDER BY 1""",
         **vars(origin),
         approval=APPROVAL,

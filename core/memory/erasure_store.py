@@ -9,9 +9,12 @@ from typing import LiteralString
 from core.base.db import Sql
 from core.base.erasure import Erasure
 from core.engine.agents.store import NOTICE_SPEAKER
+from core.engine.source_store import EMPTIED
 
 _RUNS = "SELECT id FROM erased_runs"
 _OVER = "finished_at IS NOT NULL AND id NOT IN (SELECT id FROM open_runs)"
+_NAMES_DECIDER = r"^[^{]* denied it[.:]|^\S+ \((edited and )?approved by "
+_NAMELESS_VOTE = '{"by": "", "by_name": "Someone", "reason": ""}'
 
 
 def unfinished_runs(erasure: Erasure) -> Sql:
@@ -63,10 +66,11 @@ def erase(erasure: Erasure) -> list[Sql]:
 
 
 def _unname_deciders(audited: LiteralString) -> list[LiteralString]:
-    """The history keeps what was decided, but not by whom or why. Only these entries of the audit lead there."""
+    """Keep what was decided, but not by whom or why. Only the decisions' entries in the audit lead there."""
     decisions = f"""(SELECT run_id, at, split_part(operation, '.', 2) AS outcome, split_part(details, ' ', 1) AS tool
         FROM audit WHERE {audited} AND starts_with(operation, 'approval.') AND person IS NOT NULL) AS decision
-        JOIN runs AS card ON card.id = run_id"""
+        JOIN runs AS card ON card.id = decision.run_id"""
+    closed_cards = f"SELECT card.id FROM {decisions} WHERE card.kind = 'approval' AND {_OVER}"
     return [
         f"""UPDATE messages AS m SET text = 'Someone' || substr(text, strpos(text, said.what))
         FROM {decisions}, concat(' ', outcome, ' the call of ', tool, ' (') AS said (what)
@@ -77,6 +81,18 @@ def _unname_deciders(audited: LiteralString) -> list[LiteralString]:
         FROM {decisions} JOIN runs AS asker ON asker.id = card.parent_id
         WHERE (m.workspace, m.conversation, m.run_key) = (asker.workspace, asker.conversation, asker.key)
             AND outcome = 'denied' AND role = 'tool' AND data ->> 'is_error' = 'true' AND text ~ ' denied it[.:]'""",
+        f"""UPDATE sources AS s SET {EMPTIED} FROM {decisions}
+        WHERE (s.workspace, s.said_in) = (card.workspace, thread_of(card.workspace, card.conversation))
+            AND s.name = 'this thread''s timeline'""",
+        # Such as the end of a workflow whose start was denied.
+        f"""UPDATE audit AS quoting SET person = NULL, details = NULL, salt = NULL FROM {decisions}
+        WHERE quoting.run_id = card.parent_id AND quoting.details ~ '{_NAMES_DECIDER}'""",
+        f"DELETE FROM signals WHERE run_id IN ({closed_cards}) AND payload ->> 'by' = %(person)s",
+        f"""UPDATE runs SET result = jsonb_set(result::jsonb, '{{votes}}', (
+            SELECT jsonb_agg(CASE WHEN vote ->> 'by' = %(person)s THEN vote || '{_NAMELESS_VOTE}' ELSE vote END
+                             ORDER BY place)
+            FROM jsonb_array_elements(result::jsonb -> 'votes') WITH ORDINALITY AS votes (vote, place)))
+        WHERE id IN ({closed_cards}) AND json_array_length(result -> 'votes') > 0""",
     ]
 
 

@@ -240,6 +240,8 @@ async def test_a_post_mortem_rests_on_what_was_recorded(bot, slack, model):
     assert len(await bot.rows(naming, words="%bob denied%")) == 2
     await bot.press(await bot.ask("/forget me", user="U0BOB"), "Forget", user="U0BOB")
     assert await bot.rows(naming, words="%bob%") == []
+    assert await tables_holding(bot, r"bob denied|bob\W+choice\W+deny|deny\W+reason\W+by_name\W+bob") == []
+    assert await bot.rows("SELECT FROM audit WHERE details LIKE 'restart: It was denied.%%'")
     assert len(await bot.rows(naming, words="Someone denied%")) == 2
     assert len(await bot.rows(naming, words="alice approved the call%")) == 2
     await bot.press(await bot.ask("/forget me", user="U0CAROL"), "Forget", user="U0CAROL")
@@ -251,7 +253,7 @@ async def test_a_post_mortem_rests_on_what_was_recorded(bot, slack, model):
     assert (
         "carol" not in timeline
         and "bob" not in timeline
-        and "it was denied" in timeline
+        and "It was denied" in timeline
         and "Resolved: HighErrorRate" in timeline
     )
 

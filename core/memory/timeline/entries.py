@@ -1,6 +1,5 @@
 """The entries of a timeline, as a model is shown them."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -42,9 +41,6 @@ _WORDINGS = _OPERATIONS | {
     "tool.call.failed": ("call", "Called {details}, which failed"),
     "trigger.fire": ("alert", "The trigger {details} fired"),
 }
-# Who decided, and why, stands in the decision's own entry, which goes if they ask to be forgotten.
-_APPROVER = re.compile(r"^(\S+ \()(?:edited and )?(approved) by .*?(\)(?= \{))")
-_DENIER = re.compile(r"^(\S+:) [^{]*? denied it[.:].*?(?= \{|$)")
 
 
 @dataclass(frozen=True)
@@ -85,8 +81,6 @@ def _worded(row: Row, names: Mapping[str, str]) -> tuple[str, str]:
     if kind in _WORDINGS:
         who = " and ".join(names.get(key, "Someone") for key in row["who"].split(","))
         details = " ".join(row["text"].split())
-        if kind in ("tool.start", "tool.refused"):
-            details = _DENIER.sub(r"\1 it was denied.", _APPROVER.sub(r"\1\2\3", details))
         kind, wording = _WORDINGS[kind]
         return kind, wording.format(who=who, details=details)
     if row["has_more"]:

@@ -24,7 +24,7 @@ from core.safety.approvals.verdict import (
     matching,
     requirement,
 )
-from core.safety.approvals.votes import ApprovalDecision, Vote, may_approve, tally
+from core.safety.approvals.votes import ApprovalDecision, DecidedError, Vote, may_approve, tally
 
 START_CARD = ".start"
 """The name of the child that asks whether its parent may start. No step of a workflow can have it."""
@@ -76,7 +76,9 @@ async def admit_start(
     if card := run.child(START_CARD):
         if not card.finished:
             raise Suspend
-        await _approval(thread, load(ApprovalDecision, card.result) if card.result else None, verdict, person)
+        await _require_approval(
+            thread, load(ApprovalDecision, card.result) if card.result else None, verdict, person
+        )
     elif isinstance(verdict, Requirement):
         request = await make_request()
         await refuse_if_pointless(thread, person, request.subject, verdict)
@@ -130,11 +132,12 @@ class Admission:
             request = replace(request, votes=_carried_over(thread, card, decision, subject))
             required = requirement(thread.workspace.config, subject)
             if (await tally(thread, request.votes, required, person.key))[0]:
-                return call, f"edited and approved by {decision.names}"
+                return call, "edited and approved"
         else:
             self.cards.release(card)
             run.join(names[-1], APPROVAL, card.request)
-            return call, await _approval(thread, card.decision, verdict, person)
+            await _require_approval(thread, card.decision, verdict, person)
+            return call, "approved"
         raise Suspend(children=[run.new_child(free, APPROVAL, request)])
 
     async def _before_anything_new(self, call: Call) -> None:
@@ -151,7 +154,7 @@ class Admission:
 
 
 async def _covered(thread: Thread, person: Person, subject: CallFacts, required: Requirement) -> str | None:
-    """Say who approved the call on an earlier card, if their approval is all that its own card would take.
+    """Name the earlier card on which the call was approved, if that is all that its own card would take.
 
     That card gave no warnings about it, so a call that has any gets its own.
     """
@@ -165,7 +168,7 @@ async def _covered(thread: Thread, person: Person, subject: CallFacts, required:
             and run.now() < row["decided_at"] + required.expires
             and (await tally(thread, decision.votes, required, person.key))[0]
         ):
-            return f"approved by {decision.names} on the card of run {row['id']}"
+            return f"approved on the card of run {row['id']}"
     return None
 
 
@@ -180,20 +183,19 @@ def _carried_over(
     return (Vote(vote.by, vote.by_name, "approve"),) if set(now) <= set(before) else ()
 
 
-async def _approval(
+async def _require_approval(
     thread: Thread, decision: ApprovalDecision | None, verdict: Allow | Requirement, person: Person
-) -> str:
-    """Say who approved the call, or raise `RefusalError`."""
+) -> None:
+    """Raise `RefusalError`, unless the decision is an approval that is still enough."""
     if decision is None:
         raise RefusalError("The request for approval was withdrawn.")
     if decision.outcome == "expired":
         raise RefusalError("Nobody approved it in time.")
     if decision.outcome == "denied":
         reason = decision.votes[0].reason
-        raise RefusalError(f"{decision.names} denied it{f': {reason}' if reason else '.'}")
+        raise DecidedError(f"{decision.names} denied it{f': {reason}' if reason else '.'}", "It was denied.")
     if isinstance(verdict, Requirement) and not (await tally(thread, decision.votes, verdict, person.key))[0]:
         raise RefusalError("The rules have changed, and the approval that it got is no longer enough.")
-    return f"approved by {decision.names}"
 
 
 async def refuse_if_pointless(

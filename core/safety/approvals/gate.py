@@ -15,7 +15,7 @@ from core.safety.approvals.admission import Admission, OvertakenError
 from core.safety.approvals.cards import Cards, supersede
 from core.safety.approvals.render import preview, show_arguments
 from core.safety.approvals.verdict import CallFacts, requirement
-from core.safety.approvals.votes import may_approve
+from core.safety.approvals.votes import for_audit, may_approve
 from core.safety.audit import Audit
 from core.safety.danger import Reach, dangers, reach
 from core.safety.questions import Question, ask
@@ -46,7 +46,10 @@ class ApprovalGate:
             raise
         except RefusalError as refusal:
             self.audit.note(
-                run, "tool.refused", f"{call.tool.name}: {refusal} {_described(call)}", success=False
+                run,
+                "tool.refused",
+                f"{call.tool.name}: {for_audit(refusal)} {_described(call)}",
+                success=False,
             )
             raise RefusalError(f"{call.tool.name} was not run. {refusal}") from None
         if not call.tool.repeatable:

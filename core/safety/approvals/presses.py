@@ -12,7 +12,7 @@ from core.runs import store as runs
 from core.safety.approvals import editing, store
 from core.safety.approvals.approval import APPROVAL, ApprovalRequest
 from core.safety.approvals.verdict import requirement
-from core.safety.approvals.votes import Choice, Vote, may_approve, tally
+from core.safety.approvals.votes import Choice, DecidedError, Vote, for_audit, may_approve, tally
 from core.safety.audit import Audit
 
 
@@ -29,7 +29,9 @@ class Presses:
         try:
             await _check(invocation, row, proposal, choice)
         except RefusalError as refusal:
-            self.audit.note(run, "approval.refused", f"{proposal.subject.tool}: {refusal}", success=False)
+            self.audit.note(
+                run, "approval.refused", f"{proposal.subject.tool}: {for_audit(refusal)}", success=False
+            )
             raise
         reason = invocation.call.values.get("reason", "").strip() if typed_reason else ""
         vote = Vote(person.key, person.name, choice, reason)
@@ -62,7 +64,8 @@ async def _check(invocation: Invocation, row: Row, proposal: ApprovalRequest, ch
     votes = [*proposal.votes, *(load(Vote, signal["payload"]) for signal in signals)]
     decision, so_far = await tally(thread, votes, required, row["requester"])
     if decision:
-        raise RefusalError(f"That was already {decision.outcome} by {decision.names}.")
+        already = f"That was already {decision.outcome}"
+        raise DecidedError(f"{already} by {decision.names}.", f"{already}.")
     if row["result"] or row["ending"] or run.now() >= row["created_at"] + required.expires:
         raise RefusalError("That request has expired or was withdrawn.")
     if choice in ("thread", "always") and not proposal.may_be_granted(thread, required):

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from core.base.errors import RefusalError
 from core.chat import Person, Thread
 from core.safety.approvals.verdict import Requirement
 
@@ -30,6 +31,22 @@ class ApprovalDecision:
     @property
     def names(self) -> str:
         return " and ".join(vote.by_name for vote in self.votes)
+
+
+class DecidedError(RefusalError):
+    """A refusal that names those who decided.
+
+    The audit takes `nameless`. Their names and reasons belong only in the decision's own entry, which is erased if
+    they ask to be forgotten.
+    """
+
+    def __init__(self, message: str, nameless: str) -> None:
+        super().__init__(message)
+        self.nameless = nameless
+
+
+def for_audit(refusal: RefusalError) -> str:
+    return refusal.nameless if isinstance(refusal, DecidedError) else str(refusal)
 
 
 async def may_approve(thread: Thread, person: Person, required: Requirement) -> bool:

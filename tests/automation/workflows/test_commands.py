@@ -135,6 +135,8 @@ async def test_rules_decide_before_anything_starts(bot, slack):
     assert bot.effects() == ["look prod x5", "purge cdn"]
     assert "It was not started. bob denied it." in card(bot, denied)
     assert " Rule " not in (await bot.run("doctor")).out
+    await bot.press(await bot.ask("/forget me", user="U0BOB"), "Forget", "U0BOB")
+    assert await bot.rows("SELECT details FROM audit WHERE details LIKE '%%bob%%'") == []
 
 
 async def test_one_approval_covers_only_the_calls_that_its_card_shows(bot, slack):
