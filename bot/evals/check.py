@@ -7,8 +7,8 @@ from bot.wiring import offline_registry
 from bot.wiring.mcp import known_tools
 from core.engine.registry import Registry
 from core.evals.loading import Suite
-from core.evals.server_tools import stems
 from core.evals.tool_problems import tool_problems
+from core.mcp.tool_names import stems
 from core.workspaces import Problem, Workspace, Workspaces
 
 

@@ -32,6 +32,7 @@ from core.evals.stage import Stage, staged
 from core.evals.surface import SceneSurface
 from core.evals.tool_problems import tool_problems
 from core.evals.tools import EvalRegistry
+from core.mcp.tool_names import stems
 from core.memory.consent import follow_settings
 from core.models import ModelClient, ModelOptions, Prompt, UserMessage
 from core.plugins.workspace_plugins import plugins_of
@@ -77,7 +78,7 @@ class Live:
     def check_tools(self, workspace: Workspace, suite: Suite, listings: server_tools.Listings) -> None:
         """Refuse a `never_calls` that cannot fail. A call that is expected and cannot be made fails by itself."""
         known = known_tools(self._parts(workspace).registry, workspace, server_tools.tools_of(listings))
-        unlisted = [stem for name, stem in server_tools.stems(workspace).items() if name not in listings]
+        unlisted = [stem for name, stem in stems(workspace).items() if name not in listings]
         files = suite.cases.values()
         if problems := [p for file in files for p in tool_problems(file, "never_calls", known, unlisted)]:
             raise BrokenFile(*problems)
@@ -134,6 +135,7 @@ class Session:
             wire(parts)
             sources = parts.registry.tool_sources
             sources[sources.index(parts.shared.mcp.tools)] = listed
+            parts.registry.context_sources.remove(parts.shared.mcp.missing_servers)
             stage = Stage(db, chat, parts.shared.engine, workspace, scenes)
             await follow_settings(db, [workspace])
             async with stage.working():

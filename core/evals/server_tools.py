@@ -12,10 +12,9 @@ from core.base.errors import WatchbillError
 from core.base.records import dump, load
 from core.engine.sources import Trust
 from core.engine.tools import Call, Effect, Tool, ToolError
-from core.engine.tools.toolbox import wants
 from core.evals.loading import FOLDER
 from core.mcp import McpService
-from core.mcp.tool_names import could_match, stem
+from core.mcp.tool_names import may_use, stems
 from core.workspaces import Workspace
 from core.workspaces.files import short_hash
 
@@ -58,12 +57,6 @@ def tools_of(listings: Listings) -> list[Tool]:
     ]
 
 
-def stems(workspace: Workspace) -> dict[str, str]:
-    """What the names of each enabled server's tools begin with."""
-    servers = workspace.mcp_servers.items()
-    return {name: stem(name if one.prefix is None else one.prefix) for name, one in servers if one.enabled}
-
-
 async def list_tools(mcp: McpService, workspace: Workspace, known: Listings) -> tuple[Listings, list[str]]:
     """Ask each server, or else take what is `known` of it. Also return notes for the report."""
     listings, notes, stem_of = {}, [], stems(workspace)
@@ -81,7 +74,7 @@ async def list_tools(mcp: McpService, workspace: Workspace, known: Listings) -> 
             notes.append(f"The MCP server {name} is out of reach, so the saved list of its tools was used.")
         elif (oauth := workspace.mcp_servers[name].oauth) and oauth.per == "person":
             notes.append(f"The agents had no tools of the MCP server {name}, to which each person signs in.")
-        elif any(wants(agent, name) or could_match(agent.tools, stem_of[name]) for agent in workspace.agents):
+        elif any(may_use(agent, name, stem_of[name]) for agent in workspace.agents):
             stale = " Its settings have changed since its tools were saved." if name in known else ""
             raise WatchbillError(
                 f"The cases need the list of tools of the MCP server {name}. "

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from core.base.errors import WatchbillError
 from core.chat import Person
-from core.mcp.tool_names import legal, stem
+from core.mcp.tool_names import legal, stems
 from core.workspaces import McpServer, Workspace
 
 PYTHON = "WATCHBILL_PYTHON"
@@ -78,18 +78,14 @@ class LaunchPlan:
 
 def plan(workspace: Workspace, variables: Mapping[str, str], logs_dir: Path) -> LaunchPlan:
     made = LaunchPlan(workspace)
-    stems = {
-        name: stem(name if entry.prefix is None else entry.prefix)
-        for name, entry in sorted(workspace.mcp_servers.items())
-        if entry.enabled
-    }
-    for name, own in stems.items():
+    stem_of = stems(workspace)
+    for name, own in stem_of.items():
         try:
-            if (first := next(other for other in stems if stems[other] == own)) != name:
+            if (first := next(other for other in stem_of if stem_of[other] == own)) != name:
                 raise WatchbillError(
                     f"Its tools would be named like those of {first}. Give it another `prefix`."
                 )
-            made.launches[name] = _launch(workspace, name, own, stems.values(), variables, logs_dir)
+            made.launches[name] = _launch(workspace, name, own, stem_of.values(), variables, logs_dir)
         except WatchbillError as error:
             made.skipped[name] = str(error)
     return made

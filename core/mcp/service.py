@@ -11,16 +11,17 @@ from aiohttp import web
 from core.base.concurrency import wait_for
 from core.base.db import Database
 from core.chat import Person, Thread
-from core.engine.registry import Registry
+from core.engine.registry import AgentContext, Registry
+from core.engine.sources import Sourced
 from core.engine.tools import Call, Outcome, Tool, ToolError
-from core.engine.tools.toolbox import LOAD_TOOLS, wants
+from core.engine.tools.toolbox import LOAD_TOOLS
 from core.mcp.accounts import Accounts
 from core.mcp.command import McpCommand
 from core.mcp.connection import Connection, SignInNeededError
 from core.mcp.launch import ServerLaunch
 from core.mcp.pool import Pool
 from core.mcp.status import ServerStatus, status_of
-from core.mcp.tool_names import could_match
+from core.mcp.tool_names import may_use, stems
 from core.workspaces import Agent, Workspace, Workspaces
 
 if TYPE_CHECKING:
@@ -60,6 +61,7 @@ class McpService:
     def register(self, registry: Registry) -> None:
         self._built_in = registry.tools
         registry.add_tool_source(self.tools)
+        registry.context_sources.append(self.missing_servers)
         registry.add_command(McpCommand(self._pool, self._accounts, self._statuses).command)
         registry.routes.append(web.get("/mcp/client.json", self._accounts.client_document))
         registry.routes.append(web.get("/mcp/sign-in/{ticket}", self._accounts.page))
@@ -93,15 +95,33 @@ class McpService:
         await _settle(connections.values(), seconds)
         return [status_of(name, plan, connections.get(name)) for name in sorted(workspace.mcp_servers)]
 
-    async def tools(self, thread: Thread, person: Person, agent: Agent) -> list[Tool]:
+    async def _connections_for(self, thread: Thread, person: Person, agent: Agent) -> list[Connection]:
+        """Start the servers that an agent may use, and wait for those that are starting."""
         connections = [
             self._pool.get(launch, launch.owner(person))
             for launch in self._pool.plan(thread.workspace).launches.values()
-            if wants(agent, launch.name) or could_match(agent.tools, launch.stem)
+            if may_use(agent, launch.name, launch.stem)
         ]
         await _settle(connections, FIRST_WAIT_SECONDS)
+        return connections
+
+    async def missing_servers(self, agent_context: AgentContext) -> Sourced | None:
+        """Tell the model whose tools it lacks, or it may make up what they would have returned."""
+        thread, agent = agent_context.thread, agent_context.agent
+        connections = await self._connections_for(thread, agent_context.person, agent)
+        # A server that has once listed its tools keeps them on offer, and a call of one reports the outage.
+        present = {one.launch.name for one in connections if one.catalog or one.needs_sign_in}
+        lines = [
+            f"The MCP server {name} is not available, so its tools are missing. "
+            "Nothing can be looked up or changed there until an admin mends it. /mcp shows the cause."
+            for name, stem in stems(thread.workspace).items()
+            if name not in present and may_use(agent, name, stem)
+        ]
+        return Sourced("\n".join(lines), ()) if lines else None
+
+    async def tools(self, thread: Thread, person: Person, agent: Agent) -> list[Tool]:
         tools: list[Tool] = []
-        for connection in connections:
+        for connection in await self._connections_for(thread, person, agent):
             if connection.needs_sign_in:
                 tools.append(self._accounts.sign_in_tool(connection.launch))
             elif connection.catalog:

@@ -4,6 +4,9 @@ import hashlib
 import re
 from collections.abc import Collection, Iterable, Sequence
 
+from core.engine.tools.toolbox import wants
+from core.workspaces import Agent, Workspace
+
 MAX_LENGTH = 64
 MAX_PREFIX = 40
 
@@ -36,6 +39,17 @@ def name_all(
         used.add(name)
         names[tool] = name
     return names
+
+
+def stems(workspace: Workspace) -> dict[str, str]:
+    """What the names of each enabled server's tools begin with, by the server's name."""
+    servers = sorted(workspace.mcp_servers.items())
+    return {name: stem(name if one.prefix is None else one.prefix) for name, one in servers if one.enabled}
+
+
+def may_use(agent: Agent, server: str, own: str) -> bool:
+    """Whether an agent names a server, or could be naming a tool that begins with `own`, its stem."""
+    return wants(agent, server) or could_match(agent.tools, own)
 
 
 def could_match(patterns: Iterable[str], own: str) -> bool:

@@ -51,6 +51,30 @@ async def test_the_command_and_a_frozen_server_that_does_not_outlive_us(bot, tmp
     await until(lambda: not alive(pid))
 
 
+async def test_the_model_is_told_of_its_servers_that_are_down_and_only_beside_the_request(
+    bot, model, tmp_path
+):
+    unset = {"command": "${NOWHERE}"}
+    set_up(bot, ops=faults(tmp_path), unset=unset, unused=unset)
+    bot.agent("ops", tools=["ops", "unset"])
+    model.respond = lambda request: "I cannot tell."
+    (tmp_path / "refuse").touch()
+    await bot.start()
+    thread = await bot.ask("Is the shop up?")
+    first = model.requests[-1]
+    assert re.findall(r"MCP server (\w+) is not available", first.last_user_text) == ["ops", "unset"]
+    (tmp_path / "refuse").unlink()
+    await command(bot, "mcp reload")
+
+    async def is_back():
+        return "connected" in await command(bot, "mcp")
+
+    await until(is_back)
+    await bot.ask("And now?", thread_ts=thread)
+    assert b"server ops is not" not in model.requests[-1].raw
+    assert "MCP server" not in first.system
+
+
 async def test_each_form_goes_to_its_own_thread_and_stops_the_clock(bot, tmp_path):
     set_up(bot, ops=faults(tmp_path, call_timeout=2))
     bot.workspace(approval_mode="auto")
