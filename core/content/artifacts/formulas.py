@@ -1,9 +1,13 @@
 """Keeps the cells of a CSV file from running as formulas when a person opens it in a spreadsheet."""
 
 import codecs
+import io
 import re
+import zipfile
+import zlib
 from pathlib import PurePosixPath
 
+from core.content.parsers import MAX_BYTES
 from core.content.parsers.tables import NO_DELIMITER, dialect_of
 
 # Excel opens text that is named .xls as it does a CSV file.
@@ -18,7 +22,9 @@ _HARMLESS = re.compile(r"[-+]?(?:[$€£¥]? ?[\d.,' \u00a0]*(?:\d[eE][-+]?\d+)?
 
 def as_text(name: str, content: bytes) -> bytes:
     """Put an apostrophe before each cell that would be taken for a formula. Other files stay as they are."""
-    if PurePosixPath(name).suffix.lower() not in _SUFFIXES or content.startswith(_WORKBOOKS):
+    if _suffix(name) == ".zip":
+        return _zip_as_text(content)
+    if _suffix(name) not in _SUFFIXES or content.startswith(_WORKBOOKS):
         return content
     mark = next((mark for mark in _MARKS if content.startswith(mark)), b"")
     encoding = _MARKS.get(mark, "utf-8")
@@ -34,6 +40,35 @@ def as_text(name: str, content: bytes) -> bytes:
 def cell_as_text(cell: str) -> str:
     """Put an apostrophe before one cell, which will be quoted, if it would be taken for a formula."""
     return "'" * _is_formula(cell.lstrip()) + cell
+
+
+def _suffix(name: str) -> str:
+    return PurePosixPath(name).suffix.lower()
+
+
+def _zip_as_text(content: bytes) -> bytes:
+    """Treat a zip's CSV files likewise. It stays as it is if it cannot be read, or unpacks to over `MAX_BYTES`."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            members = archive.infolist()
+            is_usual = all(one.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for one in members)
+            if not is_usual or sum(member.file_size for member in members) > MAX_BYTES:
+                return content
+            # With a size, `read` inflates no more than the member claims to hold.
+            before = [archive.open(member).read(member.file_size) for member in members]
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, ValueError):
+        return content
+    after = [
+        as_text(member.filename, data) if _suffix(member.filename) in _SUFFIXES else data
+        for member, data in zip(members, before, strict=True)
+    ]
+    if after == before:
+        return content
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for member, data in zip(members, after, strict=True):
+            archive.writestr(member, data)
+    return packed.getvalue()
 
 
 def _defused(cell: re.Match[str]) -> str:

@@ -2,11 +2,13 @@
 
 import io
 import json
+import zipfile
 
 import openpyxl
 import pytest
 
 from core.content.artifacts.formulas import as_text
+from core.content.parsers import MAX_BYTES
 from core.content.parsers.profiles.reading import read
 
 MANY = "".join(f"{n},x\n" for n in range(60_000))
@@ -126,3 +128,20 @@ def test_text_is_profiled_only_if_it_is_a_table(name, written, opening):
 def test_no_cell_of_a_posted_csv_file_is_a_formula(written, sent, encoding):
     assert as_text("out.CSV", written.encode(encoding)) == sent.encode(encoding)
     assert as_text("out.py", written.encode(encoding)) == written.encode(encoding)
+
+
+def zipped(files):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+def test_nor_is_one_in_a_posted_zip_and_other_archives_stay_as_they_are():
+    files = {"north/été.csv": b"a,b\n=1+1,2\n", "run.py": b"=1", "empty/": b""}
+    sent = zipfile.ZipFile(io.BytesIO(as_text("out.ZIP", zipped(files))))
+    assert {name: sent.read(name) for name in sent.namelist()} == files | {"north/été.csv": b"a,b\n'=1+1,2\n"}
+    harmless, large = zipped({"a.csv": "a,b\n-1,2\n"}), zipped(files | {"large": bytes(MAX_BYTES)})
+    for content in (harmless, large, zipped(files)[:-30], zipped(files)[20:], b"no zip"):
+        assert as_text("out.zip", content) == content
