@@ -29,15 +29,19 @@ async def transact(connection: Connection, statements: Sequence[Sql]) -> list[li
     """Run the statements as one transaction in one round trip, and return the rows of each."""
     if len(statements) == 1:
         return [await _rows(await _execute(connection, statements[0]))]
+    pipeline = None
     try:
         # A pipeline is one transaction, which the server commits as soon as it has all of it. With
         # `connection.transaction()`, the COMMIT would wait for this process, with the locks held.
-        async with connection.pipeline():
+        async with connection.pipeline() as pipeline:
             cursors = await _send_all_or_nothing(connection, statements)
     finally:
         # A cancellation can leave psycopg inside the pipeline, where later statements would never be committed.
         if not connection.closed and connection.pgconn.pipeline_status != PipelineStatus.OFF:
             await connection.close()
+        if pipeline and connection.closed:
+            # Or psycopg's abandoned exit asks the closed connection for results, once it is garbage collected.
+            pipeline.result_queue.clear()
     return [await _rows(cursor) for cursor in cursors]
 
 

@@ -82,6 +82,7 @@ async def test_a_long_queue_is_not_taken_for_an_outage(database_url, monkeypatch
     assert len(answers) == 6
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 async def test_after_any_failure_or_cancellation_each_statement_gets_its_own_rows(single, monkeypatch):
     """Failures strike at every point of a pipeline, and the one connection is used again after each."""
     # On a busy event loop psycopg yields at more points, one of them just after it has entered a pipeline.
