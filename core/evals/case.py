@@ -98,10 +98,6 @@ class Earlier(Section):
     def is_by_agent(self) -> bool:
         return self.speaker.lower() == AGENT
 
-    @property
-    def is_by_asker(self) -> bool:
-        return self.speaker.lower() == ASKER
-
     @model_validator(mode="after")
     def _fits_its_speaker(self) -> Self:
         if self.agent and not self.is_by_agent:
