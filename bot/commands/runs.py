@@ -1,6 +1,5 @@
 """`watchbill runs`. Imports wait until a command runs, which keeps --help quick."""
 
-import re
 from typing import TYPE_CHECKING
 
 import click
@@ -11,13 +10,17 @@ if TYPE_CHECKING:
     from core.base.db import Database
 
 _STATUSES = ("queued", "running", "waiting", "done", "failed", "stopped")
+_COUNTING_SECONDS = 2
+"""Spent on runs from before an upgrade, in case no worker has counted them yet."""
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def _number(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,18}", digits := text.strip().removeprefix("#")):
+    from core.ops.telemetry import outline
+
+    if (number := outline.number(text)) is None:
         raise click.BadParameter("Give a run's number, as `watchbill runs list` shows it.")
-    return int(digits)
+    return number
 
 
 @click.group()
@@ -29,20 +32,26 @@ def runs() -> None:
 @click.option("--workspace", type=str.lower, metavar="NAME", help="Only this workspace.")
 @click.option("--kind", type=str.lower, metavar="KIND", help="Such as turn, workflow or approval.")
 @click.option("--status", type=click.Choice(_STATUSES, case_sensitive=False), help="Only these.")
+@click.option("--agent", type=str.lower, metavar="NAME", help="Only this agent's.")
+@click.option("--model", metavar="NAME", help="Only those that mostly used this model, as PROVIDER:NAME.")
+@click.option("--person", metavar="NAME", help="Only this person's, by name or id.")
+@click.option("--period", metavar="PERIOD", help="Such as today, 24h or 7d.")
+@click.option("--before", type=_number, metavar="ID", help="Go on after this run, the last of an earlier list.")
+@click.option("--all", "everything", is_flag=True, help="Also commands, upkeep and children.")
 @click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True, help="How many.")
 @_as_json
-def list_(limit: int, as_json: bool, **equal: str | None) -> None:
-    """List the latest runs, newest first."""
-    from core.ops.telemetry import outline
+def list_(limit: int, as_json: bool, before: int | None, everything: bool, **typed: str | None) -> None:
+    """List the latest work, newest first."""
+    from core.ops.figures import report, tally
+    from core.ops.run_list import filters, listing, text
 
     async def work(db: "Database") -> None:
-        found = await outline.latest(db, limit, **equal)
-        lines = [
-            f"{run.id:>8}  {run.created_at:%Y-%m-%d %H:%M:%S}Z  {outline.headline(run)}" for run in found
-        ]
-        click.echo(
-            _json(found, {"__all__": {"steps", "children"}}) if as_json else "\n".join(lines) or "No runs."
-        )
+        await tally.catch_up(db, _COUNTING_SECONDS)
+        given = {name: value for name, value in typed.items() if value} | ({"all": "1"} if everything else {})
+        found = await listing.read(db, await filters.read(db, None, given), limit, before)
+        click.echo(_json(list(map(text.record, found.runs))) if as_json else text.table(found.runs))
+        if found.missing_before:
+            click.echo(report.still_counting(found.missing_before), err=True)
 
     with_database(work)
 
@@ -94,7 +103,7 @@ def _show_prompt(run_id: int, call: int | None, as_json: bool) -> None:
     with_database(work)
 
 
-def _json(value: object, without: dict[str, set[str]] | None = None) -> bytes:
+def _json(value: object) -> bytes:
     from pydantic_core import to_json
 
-    return to_json(value, indent=2, exclude=without)
+    return to_json(value, indent=2)

@@ -30,6 +30,7 @@ from core.engine.usage import Meter
 from core.evals import save
 from core.models import ModelClient
 from core.ops import status, usage
+from core.ops.figures import tally
 from core.ops.telemetry import command as trace
 from core.safety import approvals, audit, questions
 from core.safety.hooks import Hooks
@@ -49,6 +50,7 @@ def wire(parts: Parts) -> None:
     approvals.register(registry, parts.db, parts.chat, parts.audit)
     questions.register(registry, parts.chat)
     usage.register(registry, parts.meter, parts.audit)
+    parts.worker_services.append(lambda: tally.in_background(parts.db))
     audit.register(registry)
     status.register(registry)
     trace.register(registry, parts.audit)

@@ -1,5 +1,6 @@
 """The queries behind `/status`, `/feedback`, the dashboard, the metrics and `/trace`. They only read."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 
 from core.automation.workflows.progress import WORKFLOW
@@ -82,8 +83,8 @@ def last_run_in(origin: Origin, ignored_kinds: list[str]) -> Sql:
     )
 
 
-def run_tree(run_id: int, seen_from: Origin | None) -> Sql:
-    visible = "true"
+def run_tree(run_id: int, seen_from: Origin | None, workspaces: Sequence[str] | None) -> Sql:
+    visible = "true" if workspaces is None else "workspace = ANY(%(workspaces)s::text[])"
     if seen_from:
         visible = (
             "workspace = %(workspace)s AND audience IN (SELECT * FROM audiences_visible_in(%(audience)s))"
@@ -95,18 +96,15 @@ def run_tree(run_id: int, seen_from: Origin | None) -> Sql:
         SELECT {_COLUMNS} FROM runs WHERE id = ANY(ARRAY(SELECT id FROM tree LIMIT %(most)s)) ORDER BY id""",
         id=run_id,
         most=MAX_RUNS,
+        workspaces=list(workspaces or ()),
         workspace=seen_from and seen_from.workspace,
         audience=seen_from and seen_from.audience,
         **_KINDS,
     )
 
 
-def latest_runs(limit: int, **equal: str | None) -> Sql:
-    conditions = [f"{column} = %({column})s" for column, value in equal.items() if value]
-    if equal.get("status") in UNFINISHED:
-        conditions.append("finished_at IS NULL")
-    query = f"SELECT {_COLUMNS} FROM runs WHERE {' AND '.join(conditions) or 'true'} ORDER BY id DESC LIMIT %(limit)s"
-    return sql(query, limit=limit, **_KINDS, **equal)
+def outlines(ids: Sequence[int]) -> Sql:
+    return sql(f"SELECT {_COLUMNS} FROM runs WHERE id = ANY(%(ids)s::bigint[])", ids=list(ids), **_KINDS)
 
 
 def run_to_replay(run_id: int, seen_from: Origin | None) -> Sql:
@@ -125,7 +123,7 @@ def run_to_replay(run_id: int, seen_from: Origin | None) -> Sql:
 def sources_shown(run: Run) -> Sql:
     """Select a run's sources without their texts, and those of its conversation that are withheld."""
     return sql(
-        f"""SELECT place, name, trust, link, is_withheld(s, %(audience)s) AS is_withheld, run_key = %(key)s AS is_own,
+        f"""SELECT place, name, trust, link, s.audience, is_withheld(s, %(audience)s) AS is_withheld, run_key = %(key)s AS is_own,
             cited.* FROM sources AS s LEFT JOIN LATERAL (
                 SELECT number, text AS title FROM sources
                 WHERE {HERE} AND number IS NOT NULL AND locator = s.locator AND NOT erased LIMIT 1) AS cited ON true

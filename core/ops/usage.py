@@ -1,5 +1,7 @@
 """`/usage` and `/model`."""
 
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
@@ -9,32 +11,85 @@ from core.base.errors import RefusalError
 from core.chat import store as chat
 from core.chat.commands import Command, Invocation
 from core.engine.registry import Registry
-from core.engine.usage import store
 from core.engine.usage.meter import Meter
 from core.models import ModelOptions
+from core.base.text import inline_code
+from core.chat import Reply
+from core.ops.figures import periods, report, wording
+from core.ops.figures.periods import Period
+from core.ops.figures.report import BudgetUse, Report
+from core.ops.figures.store import Grouping, Scope
 from core.safety.audit import Audit
 from core.workspaces.config import ModelRole
 
 
-async def usage(invocation: Invocation) -> str:
-    run, budgets = invocation.thread.run, invocation.thread.workspace.config.budgets
-    [today], [month] = await run.db.batch(store.spent(run.origin, days=1), store.spent(run.origin, days=30))
-    lines = ["| | Today (UTC) | Daily budget | Last 30 days |", "|---|---|---|---|"]
-    for label, scope, budget in (
-        ("You", "own", budgets.person),
-        (run.origin.workspace, "all", budgets.workspace),
-    ):
-        spent = [amount(row[f"{scope}_tokens"], row[f"{scope}_cost"]) for row in (today, month)]
-        lines.append(
-            f"| {label} | {spent[0]} | {amount(budget.tokens, budget.cost) or 'none'} | {spent[1]} |"
-        )
+MAX_ROWS = 15
+_TYPED = re.compile(
+    r"""(?:(?:for|in|over)\ )? (?:(?:the\ )?(?:last|past|this)\ )?
+    (?: (?P<first>\d{4}-\S+) (?:\ (?:to\ )?(?P<last>\d{4}-\S+))? | (?P<period>.+) )?""",
+    re.VERBOSE,
+)
+_BY = re.compile(r"\b(?:(?:by|per) )?(agent|model|person|people|user)s?\b")
+_GROUPINGS: dict[str, Grouping] = {"agent": "agent", "model": "model"}
+
+
+async def usage(invocation: Invocation) -> str | None:
+    """Admins get the whole workspace's figures, and others their own."""
+    thread, origin, db = invocation.thread, invocation.thread.run.origin, invocation.thread.run.db
+    period, by = _question(invocation.arguments)
+    is_admin = await thread.is_admin(invocation.person)
+    if by == "person":
+        await invocation.require_admin("see each person's usage")
+    scope = Scope([origin.workspace], person=None if is_admin else origin.requester)
+    found = await report.read(db, scope, period, by, MAX_ROWS)
+    budgets = [
+        await report.own_budget_today(db, thread.workspace, origin),
+        *await report.budgets_today(db, [thread.workspace]),
+    ]
+    whose = f"Usage of {origin.workspace}" if is_admin else "Your usage"
+    answer = "\n\n".join([_budgets(budgets), f"**{whose}, {period.label} (UTC)**", *_groups(found, by)])
+    if by != "person" or invocation.call.private:
+        return answer
+    # What each person spends is for admins, and others read this channel.
+    await thread.tell(Reply(answer), invocation.call.reply_route)
+    return None
+
+
+def _question(arguments: str) -> tuple[Period, Grouping]:
+    text = " ".join(arguments.lower().replace(",", " ").split())
+    by = _GROUPINGS.get(named[1], "person") if (named := _BY.search(text)) else "agent"
+    typed = _TYPED.fullmatch(" ".join(_BY.sub("", text, count=1).split()))
+    assert typed
+    try:
+        if typed["first"]:
+            return periods.between(typed["first"], typed["last"] or ""), by
+        return periods.named(typed["period"] or "30d"), by
+    except RefusalError as error:
+        raise RefusalError(f"{error} For example: `/usage 7d by model`, or `by agent`, or `by person`.") from None
+
+
+def _budgets(uses: Sequence[BudgetUse]) -> str:
+    lines = ["| | Today (UTC) | Daily budget | Used |", "|---|---|---|---|"]
+    for use in uses:
+        limit = wording.amount(use.budget.tokens, use.budget.cost) or "none"
+        share = "" if use.share is None else f"{use.share:.0%}"
+        lines.append(f"| {use.name} | {wording.amount(use.tokens, use.cost_usd)} | {limit} | {share} |")
     return "\n".join(lines)
 
 
-def amount(tokens: int | None, cost: float | None) -> str:
-    return ", ".join(
-        [*([] if tokens is None else [f"{tokens:,} tokens"]), *([] if cost is None else [f"${cost:,.2f}"])]
-    )
+def _groups(found: Report, by: Grouping) -> Iterator[str]:
+    if found.total.is_empty:
+        yield "Nothing was used."
+    else:
+        rows = [(inline_code(group.name.replace("|", "/"), 60), group.figures) for group in found.groups]
+        lines = [f"| {by.capitalize()} | Turns | Failed | Tokens | Cost |", "|---|---|---|---|---|"]
+        for name, one in rows + [("All", found.total)] * (len(rows) > 1):
+            cost = wording.cost(one.cost_usd, one.unpriced_tokens)
+            lines.append(f"| {name} | {one.turns:,} | {one.failures:,} | {one.tokens:,} | {cost} |")
+        yield "\n".join(lines)
+    if found.has_more_groups:
+        yield f"Only the {MAX_ROWS} costliest have a row."
+    yield from report.caveats(found)
 
 
 @dataclass(frozen=True)
@@ -75,7 +130,7 @@ class ModelCommand:
 
 
 def register(registry: Registry, meter: Meter, audit: Audit) -> None:
-    registry.add_command(Command("usage", "Show tokens and cost against the budgets", usage))
+    registry.add_command(Command("usage", "Show tokens and cost against the budgets", usage, "[PERIOD] [by agent|model|person]"))
     registry.add_command(
         Command("model", "Show the models, or set this thread's", ModelCommand(meter, audit), "[NAME|reset]")
     )

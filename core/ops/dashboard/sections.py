@@ -9,7 +9,7 @@ from core.chat import Button, Card, DashboardCard, DashboardSection, Person, Thr
 from core.engine.usage import store as usage
 from core.ops import store
 from core.ops.dashboard import waiting_store
-from core.ops.usage import amount
+from core.ops.figures.wording import amount
 from core.runs import Origin
 from core.safety.approvals.approval import APPROVAL, ApprovalRequest
 from core.safety.approvals.verdict import requirement

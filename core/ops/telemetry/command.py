@@ -19,8 +19,8 @@ MAX_LINES = 80
 PAGE_CHARACTERS = 7000
 """One private message in Slack, and about four in Discord."""
 _TYPED = re.compile(
-    r"""(?P<prompt>prompt\b)? \s* (?: [(`]? (?:run\s+|\#)? (?P<run>[0-9]{1,18}) [)`.]? )?
-    (?(prompt) (?: \s*call\s+(?P<call>[1-9][0-9]{0,5}) )? (?: \s*page\s+(?P<page>[1-9][0-9]{0,5}) )? )""",
+    rf"""(?P<prompt>prompt\b)? \s* (?: {outline.NUMBER} )?
+    (?(prompt) (?: \s*call\s+(?P<call>[1-9][0-9]{{0,5}}) )? (?: \s*page\s+(?P<page>[1-9][0-9]{{0,5}}) )? )""",
     re.VERBOSE | re.IGNORECASE,
 )
 _NO_SUCH_RUN = "I have no run with that number that this channel may see."

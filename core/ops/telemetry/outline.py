@@ -1,18 +1,21 @@
 """What a run did and what it cost, for `/trace` and `watchbill runs`. It shows nobody's words."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 from core.base.db import Database, Row
 from core.ops import store
+from core.ops.figures.wording import dollars, duration
 from core.runs import Origin
 from core.runs.spans import Tag
 
 MAX_STEPS = 1000
 """As `outlined` in the schema."""
+NUMBER = r"[(`]?(?:run\s+)?\#?(?P<run>[0-9]{1,18})[)`.]?"
 _LABELS = {
     "queue": "queued",
     "first_text": "first words shown",
@@ -43,19 +46,43 @@ class Outline:
     steps: list[dict[str, Any]]
     children: list["Outline"]
 
+    @property
+    def what(self) -> str:
+        return f"{self.kind} {_plain(self.name)}" if self.name else self.kind
 
-async def read(db: Database, run_id: int, seen_from: Origin | None = None) -> Outline | None:
-    """Read a run's outline, with its children's. With `seen_from`, only runs that this channel may know of."""
-    rows = await db.rows(store.run_tree(run_id, seen_from))
+    @property
+    def unpriced_tokens(self) -> int:
+        """Those that `cost_usd` lacks, since their model had no price."""
+        own = sum(step["input_tokens"] + step["output_tokens"] for step in self.steps if _lacks_price(step))
+        return int(own) + sum(child.unpriced_tokens for child in self.children)
+
+
+@dataclass(frozen=True)
+class Line:
+    """A step or a child, at its place in a run's outline."""
+
+    at: float
+    """Seconds since the run began."""
+    seconds: float
+    text: str
+    depth: int = 0
+    """How many runs stand between it and the run."""
+    name: str = ""
+    outcome: str = "ok"
+    child: Outline | None = None
+
+
+async def read(db: Database, run_id: int, seen_from: Origin | None = None, workspaces: Sequence[str] | None = None) -> Outline | None:
+    """Read a run's outline, with its children's: only runs that this channel may know of, or of these workspaces."""
+    rows = await db.rows(store.run_tree(run_id, seen_from, workspaces))
     below: dict[int, list[Outline]] = defaultdict(list)
     for row in rows:
         below[row["parent_id"]].append(_outline(row, below[row["id"]]))
     return below[rows[0]["parent_id"]][0] if rows else None
 
 
-async def latest(db: Database, limit: int, **equal: str | None) -> list[Outline]:
-    """Read the latest runs' outlines, newest first and without children. The keywords are columns."""
-    return [_outline(row, []) for row in await db.rows(store.latest_runs(limit, **equal))]
+async def without_children(db: Database, ids: Sequence[int]) -> dict[int, Outline]:
+    return {row["id"]: _outline(row, []) for row in await db.rows(store.outlines(ids))}
 
 
 def _outline(row: Row, children: list[Outline]) -> Outline:
@@ -81,12 +108,17 @@ def _outline(row: Row, children: list[Outline]) -> Outline:
     )
 
 
+def number(text: str) -> int | None:
+    """Read a run's number as people copy it: `12`, `#12`, `run 12` or `(run 12)`."""
+    typed = re.fullmatch(NUMBER, text.strip(), re.IGNORECASE)
+    return int(typed["run"]) if typed else None
+
+
 def headline(run: Outline) -> str:
-    spent = f", {run.tokens:,} tokens, {_dollars(run.cost_usd)}" if run.tokens else ""
-    took = _duration(run.seconds)
+    spent = f", {run.tokens:,} tokens, {_cost(run)}" if run.tokens else ""
+    took = duration(run.seconds)
     state = f"{run.status}, {took} old" if run.status in store.UNFINISHED else f"{run.status} after {took}"
-    what = f"{run.kind} {_plain(run.name)}" if run.name else run.kind
-    return f"{what} in {run.workspace}, {state}{spent}"
+    return f"{run.what} in {run.workspace}, {state}{spent}"
 
 
 def lines(run: Outline) -> list[str]:
@@ -96,11 +128,12 @@ def lines(run: Outline) -> list[str]:
         f"Run {run.id}: {headline(run)}",
         f"Began {run.created_at:%Y-%m-%d %H:%M:%S} UTC{part_of}, trace {run.trace_id}",
         *(
-            f"{f'+{_duration(at)}':>10} {_duration(seconds) if seconds else '':>9}  {text}"
-            for at, seconds, text in _rows(run, 0)
+            f"{f'+{duration(line.at)}':>10} {duration(line.seconds) if line.seconds else '':>9}  "
+            f"{'  ' * line.depth}{line.text}"
+            for line in in_order(run)
         ),
         *([f"Only {store.MAX_RUNS} runs are shown."] if _count(run) >= store.MAX_RUNS else []),
-        f"Total: {run.tokens:,} tokens, {_dollars(run.cost_usd)}",
+        f"Total: {run.tokens:,} tokens, {_cost(run)}",
     ]
 
 
@@ -108,7 +141,9 @@ def _count(run: Outline) -> int:
     return 1 + sum(map(_count, run.children))
 
 
-def _rows(run: Outline, start: float) -> Iterator[tuple[float, float, str]]:
+def in_order(run: Outline, start: float = 0, depth: int = 0) -> Iterator[Line]:
+    """The steps of a run and of its children, in the order in which they began."""
+
     def began(item: Outline | dict[str, Any]) -> float:
         if isinstance(item, Outline):
             return (item.created_at - run.created_at).total_seconds()
@@ -118,14 +153,25 @@ def _rows(run: Outline, start: float) -> Iterator[tuple[float, float, str]]:
     for item in sorted(items, key=began):
         at = start + began(item)
         if isinstance(item, Outline):
-            yield at, item.seconds, f"run {item.id}: {headline(item)}"
-            yield from ((when, seconds, f"  {text}") for when, seconds, text in _rows(item, at))
+            yield Line(at, item.seconds, f"run {item.id}: {headline(item)}", depth, "run", item.status, item)
+            yield from in_order(item, at, depth + 1)
         else:
-            yield at, 0 if item["name"] == "first_text" else item["seconds"], _step(run, item)
+            seconds = 0 if item["name"] == "first_text" else item["seconds"]
+            yield Line(at, seconds, _step(run, item), depth, item["name"], item["outcome"])
     if run.joined:
-        yield start + run.seconds, 0, f"its message joined run {run.joined}"
+        yield Line(start + run.seconds, 0, f"its message joined run {run.joined}", depth)
     if len(run.steps) >= MAX_STEPS:
-        yield start + run.steps[-1]["at"], 0, "later steps were not kept"
+        yield Line(start + run.steps[-1]["at"], 0, "later steps were not kept", depth)
+
+
+def _lacks_price(step: dict[str, Any]) -> bool:
+    return step.get("cost_usd") == 0 and not step.get("fallback", step["model"]).startswith("local:")
+
+
+def _cost(run: Outline) -> str:
+    if not run.unpriced_tokens:
+        return dollars(run.cost_usd)
+    return f"{dollars(run.cost_usd)}+" if run.cost_usd else "no price"
 
 
 def _step(run: Outline, step: dict[str, Any]) -> str:
@@ -145,7 +191,7 @@ def _step(run: Outline, step: dict[str, Any]) -> str:
         notes += [
             f"{step['input_tokens']:,} in{cached}",
             f"{step['output_tokens']:,} out",
-            _dollars(step["cost_usd"]),
+            "no price" if _lacks_price(step) else dollars(step["cost_usd"]),
         ]
     text = f"{_LABELS.get(name, name)} {subject}".strip() + (f": {', '.join(notes)}" if notes else "")
     return _plain(text)
@@ -154,14 +200,3 @@ def _step(run: Outline, step: dict[str, Any]) -> str:
 def _plain(text: str) -> str:
     """Make a name safe to print, since people choose their own."""
     return "".join(filter(str.isprintable, text)).replace("`", "'")
-
-
-def _duration(seconds: float) -> str:
-    for size, unit in ((86400, "d"), (3600, "h"), (60, "min"), (1, "s")):
-        if seconds >= size:
-            return f"{seconds / size:.2f} {unit}"
-    return f"{max(0, seconds) * 1000:.0f} ms"
-
-
-def _dollars(cost: float) -> str:
-    return f"${cost:,.6f}" if 0 < cost < 0.01 else f"${cost:,.2f}"

@@ -1,0 +1,1 @@
+"""Counts, times and cost of runs, without anyone's words. Start at `report`, which reads what `tally` keeps."""

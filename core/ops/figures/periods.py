@@ -1,0 +1,62 @@
+"""The time that a question is about, in whole hours or days of UTC, as budgets count them."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Literal
+
+from core.base.errors import RefusalError
+
+MAX_DAYS = 366
+HOUR, DAY = timedelta(hours=1), timedelta(days=1)
+_DAYS = re.compile(r"([1-9][0-9]{0,5}) ?d(?:ays?)?")
+
+
+@dataclass(frozen=True)
+class Period:
+    start: datetime
+    end: datetime
+    """The first moment after it."""
+    label: str
+    span: Literal["hour", "day"] = "day"
+
+    @property
+    def steps(self) -> list[datetime]:
+        """The start of each of its hours or days."""
+        step = HOUR if self.span == "hour" else DAY
+        return [self.start + step * number for number in range((self.end - self.start) // step)]
+
+
+def named(text: str) -> Period:
+    """Read `today`, `24h` or a number of days such as `7d`. The hour or day under way is the last of them."""
+    now, text = datetime.now(UTC), text.strip().lower()
+    if re.fullmatch(r"24 ?h(ours)?", text):
+        end = now.replace(minute=0, second=0, microsecond=0) + HOUR
+        return Period(end - DAY, end, "last 24 hours", "hour")
+    if not (typed := _DAYS.fullmatch({"today": "1d", "week": "7d", "month": "30d"}.get(text, text))):
+        raise RefusalError("Give the period as `today`, `24h` or a number of days, such as `7d`.")
+    days, end = int(typed[1]), _midnight(now.date()) + DAY
+    return _within_limit(Period(end - DAY * days, end, "today" if days == 1 else f"last {days} days"))
+
+
+def between(first: str, last: str) -> Period:
+    """Read two dates, both of which are included. Without the last, the period ends today."""
+    try:
+        start = date.fromisoformat(first.strip())
+        end = date.fromisoformat(last.strip()) if last else datetime.now(UTC).date()
+        period = Period(_midnight(start), _midnight(end) + DAY, f"{start} to {end}" if start != end else str(end))
+    except (ValueError, OverflowError):
+        raise RefusalError("Give the first day, and any last one, as a date such as 2026-03-31.") from None
+    if end < start:
+        raise RefusalError("The last day is before the first. Swap them.")
+    return _within_limit(period)
+
+
+def _midnight(day: date) -> datetime:
+    return datetime.combine(day, time(), UTC)
+
+
+def _within_limit(period: Period) -> Period:
+    if period.end - period.start > DAY * MAX_DAYS:
+        raise RefusalError(f"A period may have {MAX_DAYS} days at most. Choose a shorter one.")
+    return period

@@ -1,0 +1,1 @@
+"""Finding runs, for the console and `watchbill runs list`. Start at `listing`."""

@@ -1,0 +1,162 @@
+"""The SQL that finds runs."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import LiteralString
+
+from core.automation.workflows.progress import WORKFLOW
+from core.base.db import Sql, sql
+from core.chat import TURN
+from core.coding.review.kind import REVIEW
+from core.coding.review.merge_run import MERGE_AGENT
+from core.coding.shells.shell import SHELL
+from core.delegation.debate import DEBATE
+from core.delegation.plans.tracking import GOAL, PLAN
+from core.delegation.subagent import SUBAGENT
+from core.delegation.task import TASK
+from core.delegation.teams.exchange import TEAM_MESSAGE
+from core.engine.tools.steps import ASKED
+from core.learning.lesson import LEARN
+from core.ops.figures.tally_store import ASKING_KINDS
+from core.ops.run_list.filters import RunFilter
+from core.runs.types import FIRING
+
+WORK_KINDS = [TURN, FIRING, WORKFLOW, SUBAGENT, TASK, DEBATE, PLAN, GOAL, REVIEW, MERGE_AGENT, SHELL, LEARN, TEAM_MESSAGE]
+"""What people or triggers set to work. The other kinds are commands, cards and upkeep."""
+
+
+def _conditions(wanted: RunFilter) -> list[LiteralString]:
+    is_open = wanted.status in ("open", "queued", "running", "waiting")
+    is_narrowed = not (wanted.everything or wanted.kind or wanted.thumb)
+    conditions: list[tuple[object, LiteralString]] = [
+        (True, wanted.scope.where),
+        (wanted.period, "created_at >= %(start)s AND created_at < %(end)s"),
+        (wanted.kind, "kind = %(kind)s"),
+        (is_open, "is_open"),
+        (wanted.status == "failed", "has_failed"),
+        (wanted.status == "done", "NOT has_failed"),
+        (wanted.status not in ("", "open", "failed"), "status = %(status)s"),
+        (wanted.thumb == "up", "ups > 0"),
+        (wanted.thumb == "down", "downs > 0"),
+        (is_narrowed and not is_open, "NOT is_child"),
+        (is_narrowed and wanted.status != "failed", "kind = ANY(%(work)s::text[])"),
+    ]
+    return [condition for applies, condition in conditions if applies]
+
+
+def newest(wanted: RunFilter, most: int, before: int | None, among: Sequence[int] | None) -> Sql:
+    """Select a page of runs. The page is found within one index, and only its rows are read."""
+    conditions = _conditions(wanted)
+    if before is not None:
+        conditions.append(
+            "(created_at, id) < ((SELECT created_at FROM run_figures WHERE id = %(before)s), %(before)s::bigint)"
+        )
+    if among is not None:
+        conditions.append("id = ANY(%(among)s::bigint[])")
+    return sql(
+        f"""SELECT f.*, r.audience FROM (
+            SELECT id FROM run_figures WHERE {" AND ".join(conditions)}
+            ORDER BY created_at DESC, id DESC LIMIT %(most)s) AS page
+        JOIN run_figures AS f USING (id) JOIN runs AS r USING (id) ORDER BY f.created_at DESC, id DESC""",
+        **wanted.scope.params,
+        start=wanted.period and wanted.period.start,
+        end=wanted.period and wanted.period.end,
+        kind=wanted.kind,
+        status=wanted.status,
+        work=WORK_KINDS,
+        most=most,
+        before=before,
+        among=list(among or ()),
+    )
+
+
+def requests(ids: Sequence[int], characters: int) -> Sql:
+    """Select the channel of each run, and the start of the message that it answers."""
+    return sql(
+        """SELECT r.id, c.name AS channel, left(m.text, %(characters)s) AS text
+        FROM runs AS r JOIN channels AS c ON c.key = r.audience LEFT JOIN LATERAL (
+            SELECT text FROM messages WHERE (workspace, audience) = (r.workspace, r.audience)
+                AND platform_id = r.input ->> 'message_id' AND run_key = r.key LIMIT 1) AS m ON true
+        WHERE r.id = ANY(%(ids)s::bigint[])""",
+        ids=list(ids),
+        characters=characters,
+    )
+
+
+def visibilities(audiences: Sequence[str]) -> Sql:
+    return sql("SELECT key, visibility FROM channels WHERE key = ANY(%(keys)s::text[])", keys=list(audiences))
+
+
+def searchable_channels(workspaces: Sequence[str]) -> Sql:
+    return sql(
+        """SELECT key FROM channels WHERE (visibility <> 'direct' OR starts_with(key, 'terminal:')) AND EXISTS (
+            SELECT FROM passages WHERE kind = 'message' AND audience = key AND workspace = ANY(%(workspaces)s::text[])
+            OFFSET 0)""",
+        workspaces=list(workspaces),
+    )
+
+
+def terms(words: str) -> Sql:
+    return sql("SELECT DISTINCT term FROM unnest(recall_words(%(words)s)) AS term", words=words)
+
+
+def passages_with(workspace: str, wanted: Sequence[str], audiences: Sequence[str], most: int) -> Sql:
+    """Select the newest messages that have all the terms. The terms' lists are merged as they are read."""
+    numbers: list[LiteralString] = ["1", "2", "3", "4", "5", "6"]
+    lists = " UNION ALL ".join(
+        f"""(SELECT passage FROM postings WHERE audience = ANY(%(audiences)s::text[])
+        AND key = posting_key(%(workspace)s, 'message', (%(terms)s::text[])[{number}]) ORDER BY passage DESC)"""
+        for number in numbers[: len(wanted)]
+    )
+    return sql(
+        f"""SELECT passage FROM ({lists}) AS found GROUP BY passage HAVING count(*) = %(count)s
+        ORDER BY passage DESC LIMIT %(most)s""",
+        workspace=workspace,
+        terms=list(wanted),
+        count=len(wanted),
+        audiences=list(audiences),
+        most=most,
+    )
+
+
+def runs_of(passages: Sequence[int]) -> Sql:
+    return sql(
+        """SELECT r.id FROM passages AS p JOIN messages AS m ON m.id = p.message JOIN runs AS r ON r.key = m.run_key
+        WHERE p.id = ANY(%(passages)s::bigint[]) AND r.audience = p.audience""",
+        passages=list(passages),
+    )
+
+
+def open_runs(workspaces: Sequence[str]) -> Sql:
+    return sql(
+        """SELECT status, count(*) FROM run_figures WHERE is_open AND workspace = ANY(%(workspaces)s::text[])
+            AND kind = ANY(%(work)s::text[]) GROUP BY 1""",
+        workspaces=list(workspaces),
+        work=WORK_KINDS,
+    )
+
+
+def stuck(workspaces: Sequence[str], late: timedelta, unanswered: timedelta, most: int) -> Sql:
+    """Select the open runs that do not go on by themselves, the gravest reasons first and then the oldest."""
+    return sql(
+        """SELECT id, reason, count(*) OVER () AS total FROM (
+            SELECT id, CASE WHEN r.status = 'queued' AND delays >= 3 THEN 'put_off'
+                WHEN r.status = 'running' AND due_at < now() THEN 'lease_lapsed'
+                WHEN due_at < now() - %(late)s THEN 'late'
+                WHEN r.status <> 'waiting' OR due_at <= now() THEN NULL
+                WHEN r.kind = ANY(%(asking)s::text[]) AND key LIKE %(asks_outcome)s THEN 'unknown_outcome'
+                WHEN has_failed THEN 'model_failed'
+                WHEN r.kind = ANY(%(asking)s::text[]) AND r.created_at < now() - %(unanswered)s THEN 'unanswered'
+                END AS reason
+            FROM run_figures AS f JOIN runs AS r USING (id)
+            WHERE is_open AND finished_at IS NULL AND f.workspace = ANY(%(workspaces)s::text[])) AS judged
+        WHERE reason IS NOT NULL
+        ORDER BY array_position(ARRAY['unknown_outcome', 'lease_lapsed', 'late', 'put_off'], reason), id
+        LIMIT %(most)s""",
+        workspaces=list(workspaces),
+        late=late,
+        unanswered=unanswered,
+        asking=ASKING_KINDS,
+        asks_outcome=f"%/{ASKED}%",
+        most=most,
+    )
