@@ -6,6 +6,7 @@ import signal
 from pathlib import Path
 
 from benchmarks.console.stage import operator_link, owner_link, stage, work
+from benchmarks.console.timing import time_pages
 
 
 async def look(bot, process):
@@ -20,7 +21,7 @@ async def main(options):
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, asyncio.current_task().cancel)
     runs = options.runs or (8000 if options.look else 1_000_000)
     async with stage(options.data and options.data.resolve(), runs) as (bot, process):
-        await look(bot, process)
+        await (look if options.look else time_pages)(bot, process)
 
 
 if __name__ == "__main__":

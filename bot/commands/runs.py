@@ -36,7 +36,9 @@ def runs() -> None:
 @click.option("--model", metavar="NAME", help="Only those that mostly used this model, as PROVIDER:NAME.")
 @click.option("--person", metavar="NAME", help="Only this person's, by name or id.")
 @click.option("--period", metavar="PERIOD", help="Such as today, 24h or 7d.")
-@click.option("--before", type=_number, metavar="ID", help="Go on after this run, the last of an earlier list.")
+@click.option(
+    "--before", type=_number, metavar="ID", help="Go on after this run, the last of an earlier list."
+)
 @click.option("--all", "everything", is_flag=True, help="Also commands, upkeep and children.")
 @click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True, help="How many.")
 @_as_json

@@ -123,7 +123,7 @@ def run_to_replay(run_id: int, seen_from: Origin | None) -> Sql:
 def sources_shown(run: Run) -> Sql:
     """Select a run's sources without their texts, and those of its conversation that are withheld."""
     return sql(
-        f"""SELECT place, name, trust, link, s.audience, is_withheld(s, %(audience)s) AS is_withheld, run_key = %(key)s AS is_own,
+        f"""SELECT place, name, trust, link, is_withheld(s, %(audience)s) AS is_withheld, run_key = %(key)s AS is_own,
             cited.* FROM sources AS s LEFT JOIN LATERAL (
                 SELECT number, text AS title FROM sources
                 WHERE {HERE} AND number IS NOT NULL AND locator = s.locator AND NOT erased LIMIT 1) AS cited ON true
@@ -132,6 +132,59 @@ def sources_shown(run: Run) -> Sql:
         **asdict(run.origin),
         key=run.key,
         root=run.root.key,
+    )
+
+
+def run_in(workspaces: Sequence[str], run_id: int) -> Sql:
+    """Select a run with its channel, the link to its request or thread, and whether it has been erased."""
+    return sql(
+        """SELECT r.*, now(), finished_at IS NOT NULL AND result IS NULL AS is_erased, c.name AS channel, c.visibility,
+            (SELECT id FROM runs WHERE id = r.parent_id AND workspace = ANY(%(workspaces)s::text[])) AS visible_parent,
+            (SELECT link FROM messages WHERE workspace = r.workspace AND link IS NOT NULL
+                AND conversation = thread_of(r.workspace, r.conversation)
+                ORDER BY run_key IS NOT DISTINCT FROM coalesce(r.root_key, r.key) DESC, id LIMIT 1) AS link
+        FROM runs AS r LEFT JOIN channels AS c ON c.key = r.audience
+        WHERE id = %(id)s AND workspace = ANY(%(workspaces)s::text[])""",
+        id=run_id,
+        workspaces=list(workspaces),
+    )
+
+
+def borrowed_audiences(run: Run) -> Sql:
+    """Select the other channels whose words may still be in the prompts of a run's conversation."""
+    return sql(
+        f"""SELECT DISTINCT audience FROM sources AS s WHERE (root_key = %(root)s OR {HERE})
+            AND audience NOT IN ('', %(audience)s) AND NOT is_withheld(s, %(audience)s)""",
+        **asdict(run.origin),
+        root=run.root.key,
+    )
+
+
+def said_in(run: Run) -> Sql:
+    """Select what outlasts a run's journal: its messages, and a line for each call or alert."""
+    return sql(
+        f"""SELECT speaker_name AS speaker, text, CASE role WHEN 'user' THEN 0 ELSE 2 END AS place, id FROM messages
+        WHERE {HERE} AND run_key = %(key)s AND role <> 'tool' AND text <> ''
+        UNION ALL SELECT kind, text, 1, id FROM run_events WHERE run_id = %(id)s AND text <> ''
+        ORDER BY place, id LIMIT %(most)s""",
+        **asdict(run.origin),
+        key=run.key,
+        id=run.id,
+        most=MAX_RUNS,
+    )
+
+
+def decisions(run: Run) -> Sql:
+    """Select the audit's entries on a run and its approvals, apart from the calls that have ended."""
+    return sql(
+        """SELECT at, operation, success, person, details FROM audit
+        WHERE run_id = ANY(ARRAY(SELECT id FROM runs WHERE id = %(id)s OR parent_id = %(id)s AND kind = %(approval)s))
+            AND (workspace, audience) = (%(workspace)s, %(audience)s) AND operation <> 'tool.call'
+        ORDER BY position LIMIT %(most)s""",
+        **asdict(run.origin),
+        id=run.id,
+        approval=APPROVAL,
+        most=MAX_RUNS,
     )
 
 

@@ -8,20 +8,19 @@ from typing import get_args
 from pydantic import ValidationError
 
 from core.base.errors import RefusalError
+from core.base.text import inline_code
+from core.chat import Reply
 from core.chat import store as chat
 from core.chat.commands import Command, Invocation
 from core.engine.registry import Registry
 from core.engine.usage.meter import Meter
 from core.models import ModelOptions
-from core.base.text import inline_code
-from core.chat import Reply
 from core.ops.figures import periods, report, wording
 from core.ops.figures.periods import Period
 from core.ops.figures.report import BudgetUse, Report
 from core.ops.figures.store import Grouping, Scope
 from core.safety.audit import Audit
 from core.workspaces.config import ModelRole
-
 
 MAX_ROWS = 15
 _TYPED = re.compile(
@@ -65,7 +64,9 @@ def _question(arguments: str) -> tuple[Period, Grouping]:
             return periods.between(typed["first"], typed["last"] or ""), by
         return periods.named(typed["period"] or "30d"), by
     except RefusalError as error:
-        raise RefusalError(f"{error} For example: `/usage 7d by model`, or `by agent`, or `by person`.") from None
+        raise RefusalError(
+            f"{error} For example: `/usage 7d by model`, or `by agent`, or `by person`."
+        ) from None
 
 
 def _budgets(uses: Sequence[BudgetUse]) -> str:
@@ -130,7 +131,11 @@ class ModelCommand:
 
 
 def register(registry: Registry, meter: Meter, audit: Audit) -> None:
-    registry.add_command(Command("usage", "Show tokens and cost against the budgets", usage, "[PERIOD] [by agent|model|person]"))
+    registry.add_command(
+        Command(
+            "usage", "Show tokens and cost against the budgets", usage, "[PERIOD] [by agent|model|person]"
+        )
+    )
     registry.add_command(
         Command("model", "Show the models, or set this thread's", ModelCommand(meter, audit), "[NAME|reset]")
     )

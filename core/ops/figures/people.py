@@ -24,7 +24,9 @@ async def find(db: Database, workspaces: Sequence[str] | None, typed: str) -> st
         return typed
     wanted = typed.casefold()
     known = {row["person"]: row["name"] or "" for row in await db.rows(store.everyone(workspaces))}
-    exact = [key for key, name in known.items() if wanted in (name.casefold(), key.partition(":")[2].casefold())]
+    exact = [
+        key for key, name in known.items() if wanted in (name.casefold(), key.partition(":")[2].casefold())
+    ]
     found = exact or [key for key, name in known.items() if wanted in name.casefold()]
     if len(found) == 1:
         return str(found[0])

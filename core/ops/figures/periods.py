@@ -44,7 +44,9 @@ def between(first: str, last: str) -> Period:
     try:
         start = date.fromisoformat(first.strip())
         end = date.fromisoformat(last.strip()) if last else datetime.now(UTC).date()
-        period = Period(_midnight(start), _midnight(end) + DAY, f"{start} to {end}" if start != end else str(end))
+        period = Period(
+            _midnight(start), _midnight(end) + DAY, f"{start} to {end}" if start != end else str(end)
+        )
     except (ValueError, OverflowError):
         raise RefusalError("Give the first day, and any last one, as a date such as 2026-03-31.") from None
     if end < start:

@@ -97,7 +97,10 @@ async def read(db: Database, scope: Scope, period: Period, by: Grouping, most: i
     return Report(
         steps,
         sum(steps.values(), Figures()),
-        [Group(key, names.get(key) or key or _UNNAMED.get(by, ""), figures) for key, figures in groups.items()][:most],
+        [
+            Group(key, names.get(key) or key or _UNNAMED.get(by, ""), figures)
+            for key, figures in groups.items()
+        ][:most],
         len(groups) > most,
         missing_before if missing_before and missing_before > period.start else None,
     )
@@ -116,7 +119,8 @@ def caveats(found: Report) -> list[str]:
 
 
 def still_counting(before: datetime) -> str:
-    return f"Runs from before {before.astimezone(UTC):%Y-%m-%d %H:%M} UTC are still being counted, and show in a few minutes."
+    moment = f"{before.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+    return f"Runs from before {moment} are still being counted, and show in a few minutes."
 
 
 @dataclass(frozen=True)

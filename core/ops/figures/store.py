@@ -10,6 +10,7 @@ from core.ops.figures.periods import Period
 from core.ops.figures.tally_store import EVERYONE, SPENDING
 
 Grouping = Literal["workspace", "agent", "model", "person"]
+_IN_PERIOD = "at >= %(start)s AND at < %(end)s"
 _COLUMNS: dict[str, LiteralString] = {name: name for name in ("at", "workspace", "agent", "model", "person")}
 
 
@@ -43,18 +44,19 @@ def sums(scope: Scope, period: Period, by: Grouping | Literal["at"], most: int) 
     column = _COLUMNS[by]
     level = "<>" if by == "person" or scope.person is not None else "="
     return sql(
-        f"""SELECT {column} AS key, sum(turns) AS turns, sum(failures) AS failures, sum(ups) AS ups, sum(downs) AS downs,
-            sum(tokens)::bigint AS tokens, sum(unpriced_tokens)::bigint AS unpriced_tokens, sum(cost_usd) AS cost_usd,
+        f"""SELECT {column} AS key, sum(turns) AS turns, sum(failures) AS failures, sum(ups) AS ups,
+            sum(downs) AS downs, sum(tokens)::bigint AS tokens, sum(unpriced_tokens)::bigint AS unpriced_tokens,
+            sum(cost_usd) AS cost_usd,
             sum(answer_times)::real[] AS answer_times, sum(approval_waits)::real[] AS approval_waits
         FROM (
             SELECT at, workspace, agent, model, person, turns, failures, ups, downs, tokens, unpriced_tokens, cost_usd,
                 answer_times, approval_waits
-            FROM totals WHERE span = %(span)s AND person {level} '{EVERYONE}' AND at >= %(start)s AND at < %(end)s
+            FROM totals WHERE span = %(span)s AND person {level} '{EVERYONE}' AND {_IN_PERIOD}
             UNION ALL
             SELECT date_trunc(%(span)s, at, 'UTC'), workspace, agent, model, person, 0, 0, 0, 0, tokens,
                 unpriced_tokens, cost_usd, NULL, NULL
-            FROM ({SPENDING} WHERE at > (SELECT spending_to FROM tallied) AND at >= %(start)s AND at < %(end)s) AS recent
-        ) AS both_ WHERE {scope.where} GROUP BY 1 ORDER BY sum(cost_usd) DESC, sum(tokens) DESC, sum(turns) DESC, 1
+            FROM ({SPENDING} WHERE at > (SELECT spending_to FROM tallied) AND {_IN_PERIOD}) AS recent
+        ) AS parts WHERE {scope.where} GROUP BY 1 ORDER BY sum(cost_usd) DESC, sum(tokens) DESC, sum(turns) DESC, 1
         LIMIT %(most)s""",
         **scope.params,
         **vars(period),
@@ -100,6 +102,7 @@ def everyone(workspaces: Sequence[str] | None) -> Sql:
         SELECT person, (SELECT name FROM (
             SELECT {_NAME} AS name FROM (SELECT unnest(places) AS workspace, person) AS who OFFSET 0) AS found
             WHERE name IS NOT NULL LIMIT 1) AS name
-        FROM (SELECT person, array_agg(workspace) AS places FROM who WHERE {Scope(workspaces).where} GROUP BY 1) AS all_""",
+        FROM (SELECT person, array_agg(workspace) AS places FROM who
+              WHERE {Scope(workspaces).where} GROUP BY 1) AS people""",
         **Scope(workspaces).params,
     )

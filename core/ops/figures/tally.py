@@ -33,6 +33,11 @@ async def catch_up(db: Database, seconds: float = 0) -> datetime | None:
     return missing["since"] if missing else None
 
 
+async def count_now(db: Database, run_id: int) -> None:
+    """Bring one run's figures up to date, however old it is."""
+    await db.batch(store.PLAN_AFRESH, store.LOCK, *store.recount([run_id]))
+
+
 @asynccontextmanager
 async def in_background(db: Database) -> AsyncIterator[None]:
     async with Background() as background:
@@ -72,7 +77,9 @@ async def _count_older(db: Database) -> bool:
         return False
     window = old["since"], old["spending_from"]
     runs = old["runs"] + await _spenders(db, *window)
-    await db.batch(store.PLAN_AFRESH, store.LOCK, *store.recount(runs), store.move_back(*window, old["runs_from"]))
+    await db.batch(
+        store.PLAN_AFRESH, store.LOCK, *store.recount(runs), store.move_back(*window, old["runs_from"])
+    )
     return True
 
 

@@ -31,7 +31,9 @@ _SPENDERS = """ARRAY(WITH RECURSIVE spenders (name) AS (
     SELECT min(workspace) FROM spending
     UNION ALL SELECT (SELECT min(workspace) FROM spending WHERE workspace > name) FROM spenders WHERE name IS NOT NULL)
     SELECT name FROM spenders)"""
-_IN_WINDOW = f"s.workspace = ANY({_SPENDERS}) AND s.at > %(start)s::timestamptz AND s.at <= %(end)s::timestamptz"
+_IN_WINDOW = (
+    f"s.workspace = ANY({_SPENDERS}) AND s.at > %(start)s::timestamptz AND s.at <= %(end)s::timestamptz"
+)
 SPENDING = """SELECT s.at, s.workspace, s.requester AS person, s.model, s.tokens, s.cost_usd,
     coalesce((SELECT agent FROM run_figures WHERE id = s.run_id), '') AS agent,
     CASE WHEN s.cost_usd = 0 AND NOT starts_with(s.model, 'local:') THEN s.tokens ELSE 0 END AS unpriced_tokens
@@ -43,7 +45,8 @@ def news(most: int) -> Sql:
     """Select what has happened since the last step, and how far the marks may then move."""
     return sql(
         f"""SELECT spending_to::text, new.is_full,
-            greatest(spending_to, CASE WHEN is_full THEN least(new.last, {_SETTLED}) ELSE {_SETTLED} END)::text AS settled,
+            greatest(spending_to, CASE WHEN is_full THEN least(new.last, {_SETTLED}) ELSE {_SETTLED} END)::text
+                AS settled,
             spending_to < {_SETTLED} - interval '5 minutes' AS is_time_to_move,
             coalesce((SELECT max(id) FROM (SELECT id, created_at FROM run_figures WHERE id > runs_to OFFSET 0) AS noted
                 WHERE created_at < {_SETTLED} AND id < ALL(new.ids)), runs_to) AS runs_to,
@@ -129,7 +132,8 @@ def _model_of(outline: LiteralString) -> LiteralString:
 
 _DERIVE = f"""INSERT INTO run_figures
     SELECT id, created_at, finished_at IS NULL, parent_id IS NOT NULL,
-        status = 'failed' OR coalesce(kind = '{TURN}' AND last_call = 'failed' AND status NOT IN ('queued', 'running'), false),
+        status = 'failed'
+            OR coalesce(kind = '{TURN}' AND last_call = 'failed' AND status NOT IN ('queued', 'running'), false),
         commits, ups, downs,
         CASE WHEN kind = '{TURN}' AND status = 'done' AND last_call = 'ok' AND (
             NOT outline @> '[{{"name": "wait"}}]'
@@ -144,8 +148,8 @@ _DERIVE = f"""INSERT INTO run_figures
     LATERAL (SELECT extract(epoch FROM finished_at - created_at) AS seconds,
         jsonb_path_query_array(outline, '$[*] ? (@.name == "model").outcome') ->> -1 AS last_call OFFSET 0) AS steps,
     -- One answer may fill several messages.
-    LATERAL (SELECT count(DISTINCT person) FILTER (WHERE up) AS ups, count(DISTINCT person) FILTER (WHERE NOT up) AS downs
-        FROM feedback WHERE run_id = r.id) AS thumbs
+    LATERAL (SELECT count(DISTINCT person) FILTER (WHERE up) AS ups,
+        count(DISTINCT person) FILTER (WHERE NOT up) AS downs FROM feedback WHERE run_id = r.id) AS thumbs
     WHERE id = ANY(%(ids)s::bigint[])
     ON CONFLICT (id) DO UPDATE SET
         (is_open, has_failed, commits, ups, downs, answer_seconds, approval_seconds, status, agent, model, person) = (
@@ -179,7 +183,8 @@ def _add_spending(move: LiteralString, **params: object) -> Sql:
         SELECT {_KEY}, sum(tokens), sum(unpriced_tokens), sum(cost_usd)
         FROM ({SPENDING} WHERE {_IN_WINDOW} AND EXISTS (SELECT FROM moved) OFFSET 0) AS one {_EACH_SPAN_AND_PERSON}
         ON CONFLICT (span, person, at, workspace, agent, model) DO UPDATE SET tokens = t.tokens + excluded.tokens,
-            unpriced_tokens = t.unpriced_tokens + excluded.unpriced_tokens, cost_usd = t.cost_usd + excluded.cost_usd""",
+            unpriced_tokens = t.unpriced_tokens + excluded.unpriced_tokens,
+            cost_usd = t.cost_usd + excluded.cost_usd""",
         **params,
     )
 

@@ -23,5 +23,8 @@ def cost(cost_usd: float, unpriced_tokens: int) -> str:
 
 def amount(tokens: int | None, cost_usd: float | None) -> str:
     """A budget, or what was spent against one."""
-    parts = [None if tokens is None else f"{tokens:,} tokens", None if cost_usd is None else dollars(cost_usd, 4)]
+    parts = [
+        None if tokens is None else f"{tokens:,} tokens",
+        None if cost_usd is None else dollars(cost_usd, 4),
+    ]
     return ", ".join(filter(None, parts))

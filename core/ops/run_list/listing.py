@@ -38,7 +38,9 @@ class ListedRun:
 
     @property
     def cost(self) -> str:
-        return wording.cost(self.outline.cost_usd, self.outline.unpriced_tokens) if self.outline.tokens else ""
+        return (
+            wording.cost(self.outline.cost_usd, self.outline.unpriced_tokens) if self.outline.tokens else ""
+        )
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,9 @@ async def _read(
     names = await people.names(db, ((row["workspace"], row["person"]) for row in rows))
     columns = ("audience", "agent", "model", "person", "has_failed", "ups", "downs")
     return [
-        ListedRun(outlines[row["id"]], person_name=names[row["person"]], **{name: row[name] for name in columns})
+        ListedRun(
+            outlines[row["id"]], person_name=names[row["person"]], **{name: row[name] for name in columns}
+        )
         for row in rows
         if row["id"] in outlines
     ]

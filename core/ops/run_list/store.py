@@ -21,7 +21,21 @@ from core.ops.figures.tally_store import ASKING_KINDS
 from core.ops.run_list.filters import RunFilter
 from core.runs.types import FIRING
 
-WORK_KINDS = [TURN, FIRING, WORKFLOW, SUBAGENT, TASK, DEBATE, PLAN, GOAL, REVIEW, MERGE_AGENT, SHELL, LEARN, TEAM_MESSAGE]
+WORK_KINDS = [
+    TURN,
+    FIRING,
+    WORKFLOW,
+    SUBAGENT,
+    TASK,
+    DEBATE,
+    PLAN,
+    GOAL,
+    REVIEW,
+    MERGE_AGENT,
+    SHELL,
+    LEARN,
+    TEAM_MESSAGE,
+]
 """What people or triggers set to work. The other kinds are commands, cards and upkeep."""
 
 

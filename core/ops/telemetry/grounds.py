@@ -30,7 +30,7 @@ from core.runs import store as runs
 from core.workspaces.secrets import Redactor
 
 AUDITED_AS = "trace.prompt"
-_GONE = (
+GONE = (
     "The prompt cannot be rebuilt: the run's journal has been erased. "
     "Deleting a message that it drew on does that, as do retention and any `/forget` in the workspace."
 )
@@ -104,7 +104,7 @@ async def read(
     if "opening" not in run.journal or not any(step.startswith(MODEL_CALL) for step in run.journal):
         is_erased = row["finished_at"] and spans and not run.journal
         none = "No agent has called a model in this run. `/trace` lists the runs that it started."
-        return replace(found, notes=(_GONE if is_erased else none,))
+        return replace(found, notes=(GONE if is_erased else none,))
     found = await _with_prompt(found, run, sources, call)
     return await asyncio.to_thread(_redacted, found, redactor)
 
@@ -125,7 +125,7 @@ async def _with_prompt(found: Grounds, run: Run, sources: Sequence[Row], call: i
     # A sweep follows a deletion only after a moment.
     asked = [request.id for request in opening.requests if request.id]
     if "request" in withheld or len(await run.db.rows(store.messages_left(asked))) < len(asked):
-        return replace(found, notes=(_GONE,))
+        return replace(found, notes=(GONE,))
     if "data" not in run.journal["opening"] and (bare := without_data(opening.context)) != opening.context:
         opening = replace(opening, context=bare)
         notes.append("What was recalled is left out: the release that ran this did not record its audience.")

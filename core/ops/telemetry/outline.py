@@ -72,7 +72,9 @@ class Line:
     child: Outline | None = None
 
 
-async def read(db: Database, run_id: int, seen_from: Origin | None = None, workspaces: Sequence[str] | None = None) -> Outline | None:
+async def read(
+    db: Database, run_id: int, seen_from: Origin | None = None, workspaces: Sequence[str] | None = None
+) -> Outline | None:
     """Read a run's outline, with its children's: only runs that this channel may know of, or of these workspaces."""
     rows = await db.rows(store.run_tree(run_id, seen_from, workspaces))
     below: dict[int, list[Outline]] = defaultdict(list)

@@ -1,0 +1,89 @@
+"""What is running or stuck, the list of all runs, and one run."""
+
+import asyncio
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from adapters.console.errors import NotFoundError
+from adapters.console.page import Page
+from adapters.console.pages.overview import PERIODS
+from adapters.console.visit import Visit
+from core.chat import TURN
+from core.ops.console.actions import retry_command
+from core.ops.figures import report
+from core.ops.run_list import export, filters, listing, stuck, words
+from core.ops.run_list.listing import Listing
+from core.ops.store import UNFINISHED
+from core.ops.telemetry import detail, outline
+
+PAGE_ROWS, STUCK_ROWS = 50, 10
+_FILTERS = ("agent", "model", "person", "period", "from", "to", "kind", "status", "thumb", "all")
+
+
+@dataclass(frozen=True)
+class _Found:
+    listing: Listing
+    is_search_cut: bool
+
+
+async def _find(visit: Visit, most: int) -> _Found:
+    workspaces, among, is_cut = visit.workspaces(), None, False
+    wanted = await filters.read(visit.db, workspaces, {name: visit.text(name) for name in _FILTERS})
+    if searched := visit.text("q"):
+        among, is_cut = await words.search(visit.viewer, workspaces, searched)
+    return _Found(await listing.read(visit.db, wanted, most, visit.number("before"), among), is_cut)
+
+
+async def runs(visit: Visit) -> web.Response:
+    """A number is a run's if there is such a run, and otherwise a word."""
+    number = outline.number(visit.text("q"))
+    if number and await detail.exists(visit.viewer, number):
+        return web.Response(status=303, headers={"Location": visit.url(f"runs/{number}")})
+    workspaces, found = visit.workspaces(), await _find(visit, PAGE_ROWS)
+    is_filtered = any(map(visit.text, (*_FILTERS, "q", "before")))
+    all_stuck = bool(visit.text("stuck"))
+    in_hand = None if is_filtered else await stuck.read(visit.db, workspaces, PAGE_ROWS * 4 if all_stuck else STUCK_ROWS)
+    shown = [*found.listing.runs, *(run for run, _ in (in_hand.stuck if in_hand else ()))]
+    agents, models = await report.choices(visit.db, workspaces)
+    missing_before = found.listing.missing_before
+    return await visit.render(
+        "runs.html",
+        listing=found.listing,
+        still_counting=missing_before and report.still_counting(missing_before),
+        most_matches=found.is_search_cut and words.MAX_MATCHES,
+        most_exported=export.MAX_ROWS,
+        words=await words.read(visit.viewer, visit.services.audit, shown),
+        in_hand=in_hand,
+        is_filtered=is_filtered,
+        agents=agents,
+        models=models,
+        kinds=sorted(visit.services.registry.run_kinds),
+        statuses=filters.STATUSES,
+        periods=PERIODS,
+    )
+
+
+async def runs_as_csv(visit: Visit) -> web.Response:
+    found = (await _find(visit, export.MAX_ROWS)).listing.runs
+    said = await words.read(visit.viewer, visit.services.audit, found)
+    return visit.download(export.FILE_NAME, await asyncio.to_thread(export.as_csv, found, said), "text/csv")
+
+
+async def run(visit: Visit) -> web.Response:
+    run_id = int(visit.request.match_info["id"])
+    if (found := await detail.read(visit.viewer, visit.services.audit, run_id, visit.number("call"))) is None:
+        raise NotFoundError("Your workspaces have no run with that number.")
+    tree = found.run.outline
+    is_open = tree.status in UNFINISHED
+    return await visit.render(
+        "run.html",
+        detail=found,
+        lines=list(outline.in_order(tree)),
+        may_stop=is_open and found.visibility and tree.kind not in visit.services.registry.standing_kinds,
+        may_retry=is_open and found.words and await retry_command(visit.db, run_id),
+        may_save=not is_open and found.words and tree.kind == TURN and not tree.joined,
+    )
+
+
+PAGE = Page("Runs", {"runs": runs, "runs.csv": runs_as_csv, "runs/{id:[0-9]{1,18}}": run})

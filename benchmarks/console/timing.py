@@ -1,0 +1,74 @@
+"""Times each page through HTTP, as an admin of all four workspaces: right after the upgrade, and once it is over."""
+
+import asyncio
+import statistics
+import time
+from datetime import UTC, datetime, timedelta
+from itertools import product
+
+import aiohttp
+from yarl import URL
+
+from adapters.console.pages import PAGES
+from benchmarks.console import company
+from benchmarks.console.stage import owner_link, work
+from core.ops.figures.tally_store import counted_since
+from tests.harness import until
+
+AUTOVACUUM_SECONDS = 90
+ROUNDS = 3
+"""More would pass the console's limit on requests a minute."""
+
+
+def addresses(newest):
+    """Groups of addresses. The slowest of each group is reported."""
+    first, last = (f"{datetime.now(UTC) - timedelta(days=days):%Y-%m-%d}" for days in (80, 75))
+    periods, groupings = ("24h", "7d", "30d", "90d"), ("workspace", "agent", "model", "person")
+    common = ["workspace=helpdesk", "agent=oncall", f"model={company.SMALL}", "person=slack:U0000", "person=Ben Berg"]
+    nothing = ["agent=gone", "workspace=helpdesk&agent=oncall", "kind=debate", "person=slack:U0000&kind=summary"]
+    return {
+        "Overview": [f"?period={period}&by={by}" for period, by in product(periods, groupings)],
+        "Overview, filtered": [f"?period=90d&by=person&{one}" for one in [*common, "agent=gone"]],
+        "Runs": ["runs", "runs?all=1", f"runs?before={newest // 20}", f"runs?from={first}&to={last}"],
+        "Runs, filtered": [f"runs?{one}" for one in (*common, "status=failed", "status=waiting", "thumb=down")],
+        "Runs, rare or no match": [f"runs?{one}" for one in (*nothing, "status=stopped&person=slack:U0023&agent=reporter")],
+        "Runs, by words": [f"runs?q={words}" for words in ("restart", "billing slow", "zebra", "restart morning")],
+        "One run": [f"runs/{number}" for number in (10, newest // 2, *range(newest - 8, newest - 3))],
+    } | {page.title: [page.path] for page in PAGES if page.title not in ("Overview", "Runs")}
+
+
+async def time_pages(bot, process):
+    began = time.monotonic()
+    await work(bot)
+    [newest] = await bot.rows("SELECT max(id) FROM runs")
+    async with aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True)) as http:
+        root = f"http://127.0.0.1:{process.port}"
+        await http.post(root + URL(await owner_link(bot)).path)
+
+        async def milliseconds(address):
+            times = []
+            for _ in range(ROUNDS):
+                start = time.monotonic()
+                async with http.get(f"{root}/console/{address}") as response:
+                    page = await response.text()
+                times.append((time.monotonic() - start) * 1000)
+                assert response.status == 200, (address, page)
+            return statistics.median(times)
+
+        async def table(title):
+            print(f"\n| {title} | Median, ms | Slowest, ms | Which |\n|---|---|---|---|")
+            for name, group in addresses(newest["max"]).items():
+                times = {address: await milliseconds(address) for address in group}
+                slowest = max(times, key=times.get)
+                middle = statistics.median(times.values())
+                print(f"| {name} | {middle:.0f} | {times[slowest]:.0f} | `{slowest}` |", flush=True)
+
+        async def is_counted():
+            return not await bot.db.rows(counted_since())
+
+        if not await is_counted():
+            await table("While old runs are counted")
+            await until(is_counted, 7200, longest_pause=2)
+            print(f"\nAll runs were counted after {time.monotonic() - began:.0f} s.")
+            await asyncio.sleep(AUTOVACUUM_SECONDS)
+        await table(f"With {newest['max']:,} runs")
