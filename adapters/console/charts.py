@@ -8,6 +8,8 @@ from xml.etree.ElementTree import tostring
 
 _WIDTH, _HEIGHT = 400, 170
 _LABELS_BELOW = 5
+# The content policy allows no style or script in a page, and the rest serves only pygal's script.
+_UNWANTED = ("defs", "desc", "title")
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,9 @@ def draw(chart: Chart, labels: Sequence[str]) -> str:
     etree.to_etree()
     ticks = _ticks(max(chart.highest, chart.limit or 0), chart.written)
     if chart.limit:
-        ticks = [tick for tick in ticks if abs(tick - chart.limit) > ticks[-1] / 8 or not tick] + [chart.limit]
+        ticks = [tick for tick in ticks if abs(tick - chart.limit) > ticks[-1] / 8 or not tick] + [
+            chart.limit
+        ]
     drawing = (pygal.StackedBar if chart.shape == "bars" else pygal.Line)(
         width=_WIDTH,
         height=_HEIGHT,
@@ -60,9 +64,8 @@ def draw(chart: Chart, labels: Sequence[str]) -> str:
     for name, values in chart.series.items():
         drawing.add(name, list(values))
     svg = drawing.render_tree()
-    # The content policy allows no style or script in a page, and the rest serves only pygal's script.
     for parent in svg.iter():
-        parent[:] = [child for child in parent if child.tag not in ("defs", "desc", "title")]
+        parent[:] = [child for child in parent if child.tag not in _UNWANTED and "style" not in child.attrib]
     svg.attrib = {"viewBox": f"0 0 {_WIDTH} {_HEIGHT}", "role": "img", "aria-label": chart.summary}
     return tostring(svg, encoding="unicode")
 

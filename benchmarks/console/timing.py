@@ -24,15 +24,32 @@ def addresses(newest):
     """Groups of addresses. The slowest of each group is reported."""
     first, last = (f"{datetime.now(UTC) - timedelta(days=days):%Y-%m-%d}" for days in (80, 75))
     periods, groupings = ("24h", "7d", "30d", "90d"), ("workspace", "agent", "model", "person")
-    common = ["workspace=helpdesk", "agent=oncall", f"model={company.SMALL}", "person=slack:U0000", "person=Ben Berg"]
-    nothing = ["agent=gone", "workspace=helpdesk&agent=oncall", "kind=debate", "person=slack:U0000&kind=summary"]
+    common = [
+        "workspace=helpdesk",
+        "agent=oncall",
+        f"model={company.SMALL}",
+        "person=slack:U0000",
+        "person=Ben Berg",
+    ]
+    nothing = [
+        "agent=gone",
+        "workspace=helpdesk&agent=oncall",
+        "kind=debate",
+        "person=slack:U0000&kind=summary",
+    ]
     return {
         "Overview": [f"?period={period}&by={by}" for period, by in product(periods, groupings)],
         "Overview, filtered": [f"?period=90d&by=person&{one}" for one in [*common, "agent=gone"]],
         "Runs": ["runs", "runs?all=1", f"runs?before={newest // 20}", f"runs?from={first}&to={last}"],
-        "Runs, filtered": [f"runs?{one}" for one in (*common, "status=failed", "status=waiting", "thumb=down")],
-        "Runs, rare or no match": [f"runs?{one}" for one in (*nothing, "status=stopped&person=slack:U0023&agent=reporter")],
-        "Runs, by words": [f"runs?q={words}" for words in ("restart", "billing slow", "zebra", "restart morning")],
+        "Runs, filtered": [
+            f"runs?{one}" for one in (*common, "status=failed", "status=waiting", "thumb=down")
+        ],
+        "Runs, rare or no match": [
+            f"runs?{one}" for one in (*nothing, "status=stopped&person=slack:U0023&agent=reporter")
+        ],
+        "Runs, by words": [
+            f"runs?q={words}" for words in ("restart", "billing slow", "zebra", "restart morning")
+        ],
         "One run": [f"runs/{number}" for number in (10, newest // 2, *range(newest - 8, newest - 3))],
     } | {page.title: [page.path] for page in PAGES if page.title not in ("Overview", "Runs")}
 

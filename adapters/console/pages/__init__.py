@@ -7,5 +7,6 @@ empty is the first that people see.
 """
 
 from adapters.console.page import Page
+from adapters.console.pages import overview, runs
 
-PAGES: tuple[Page, ...] = ()
+PAGES: tuple[Page, ...] = (overview.PAGE, runs.PAGE)

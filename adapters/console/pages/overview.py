@@ -30,11 +30,15 @@ async def overview(visit: Visit) -> web.Response:
     scope = await filters.read_scope(visit.db, workspaces, given | {"workspace": ""})
     by = _GROUPINGS[visit.choice("by", _GROUPINGS, "workspace" if len(workspaces) > 1 else "agent")]
     found = await report.read(visit.db, scope, period, by, MAX_GROUPS)
-    budgets = await report.budgets_today(visit.db, (w for w in visit.viewer.workspaces if w.name in workspaces))
+    budgets = await report.budgets_today(
+        visit.db, (w for w in visit.viewer.workspaces if w.name in workspaces)
+    )
     agents, models = await report.choices(visit.db, workspaces)
     labels = [f"{at:%H:%M}" if period.span == "hour" else f"{at.day} {at:%b}" for at in found.steps]
     wanted = _charts(found, period, budgets if scope == Scope(workspaces) and period.span == "day" else [])
-    drawn = await asyncio.to_thread(lambda: [(one, one.highest and charts.draw(one, labels)) for one in wanted])
+    drawn = await asyncio.to_thread(
+        lambda: [(one, one.highest and charts.draw(one, labels)) for one in wanted]
+    )
     return await visit.render(
         "overview.html",
         report=found,
@@ -63,7 +67,10 @@ def _charts(found: Report, period: Period, budgets: Sequence[BudgetUse]) -> list
         return [of(figures) for figures in found.steps.values()]
 
     def waits(title: str, of: Callable[[Figures, float], float | None]) -> Chart:
-        series = {"Median": values(lambda one: of(one, 0.5)), "95th percentile": values(lambda one: of(one, HIGH))}
+        series = {
+            "Median": values(lambda one: of(one, 0.5)),
+            "95th percentile": values(lambda one: of(one, HIGH)),
+        }
         summary = f"{title} {each}. The median is {formats.duration(of(total, 0.5))}."
         longest = max(filter(None, series["95th percentile"]), default=0)
         unit, size = ("h", 3600) if longest > 4 * 3600 else ("min", 60) if longest > 240 else ("s", 1)
@@ -72,7 +79,15 @@ def _charts(found: Report, period: Period, budgets: Sequence[BudgetUse]) -> list
 
     def counts(title: str, name: str, tone: str = "", limit: float | None = None) -> Chart:
         summary = f"{title} {each}, {getattr(total, name):,} in all."
-        return Chart(title, summary, "bars", {title: values(lambda one: getattr(one, name))}, formats.compact, tone, limit)
+        return Chart(
+            title,
+            summary,
+            "bars",
+            {title: values(lambda one: getattr(one, name))},
+            formats.compact,
+            tone,
+            limit,
+        )
 
     spending = counts("Tokens", "tokens", limit=_together([use.budget.tokens for use in budgets]))
     if total.cost_usd:
@@ -91,7 +106,14 @@ def _charts(found: Report, period: Period, budgets: Sequence[BudgetUse]) -> list
         waits("Time to answer", Figures.answer_time),
         counts("Failures", "failures", "failures"),
         waits("Approval waits", Figures.approval_wait),
-        Chart("Thumbs", f"Thumbs {each}: {total.ups:,} up and {total.downs:,} down.", "bars", thumbs, formats.compact, "thumbs"),
+        Chart(
+            "Thumbs",
+            f"Thumbs {each}: {total.ups:,} up and {total.downs:,} down.",
+            "bars",
+            thumbs,
+            formats.compact,
+            "thumbs",
+        ),
     ]
 
 

@@ -43,7 +43,11 @@ async def runs(visit: Visit) -> web.Response:
     workspaces, found = visit.workspaces(), await _find(visit, PAGE_ROWS)
     is_filtered = any(map(visit.text, (*_FILTERS, "q", "before")))
     all_stuck = bool(visit.text("stuck"))
-    in_hand = None if is_filtered else await stuck.read(visit.db, workspaces, PAGE_ROWS * 4 if all_stuck else STUCK_ROWS)
+    in_hand = (
+        None
+        if is_filtered
+        else await stuck.read(visit.db, workspaces, PAGE_ROWS * 4 if all_stuck else STUCK_ROWS)
+    )
     shown = [*found.listing.runs, *(run for run, _ in (in_hand.stuck if in_hand else ()))]
     agents, models = await report.choices(visit.db, workspaces)
     missing_before = found.listing.missing_before

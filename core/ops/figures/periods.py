@@ -36,7 +36,8 @@ def named(text: str) -> Period:
     if not (typed := _DAYS.fullmatch({"today": "1d", "week": "7d", "month": "30d"}.get(text, text))):
         raise RefusalError("Give the period as `today`, `24h` or a number of days, such as `7d`.")
     days, end = int(typed[1]), _midnight(now.date()) + DAY
-    return _within_limit(Period(end - DAY * days, end, "today" if days == 1 else f"last {days} days"))
+    _check_length(days)
+    return Period(end - DAY * days, end, "today" if days == 1 else f"last {days} days")
 
 
 def between(first: str, last: str) -> Period:
@@ -51,14 +52,14 @@ def between(first: str, last: str) -> Period:
         raise RefusalError("Give the first day, and any last one, as a date such as 2026-03-31.") from None
     if end < start:
         raise RefusalError("The last day is before the first. Swap them.")
-    return _within_limit(period)
+    _check_length((period.end - period.start).days)
+    return period
 
 
 def _midnight(day: date) -> datetime:
     return datetime.combine(day, time(), UTC)
 
 
-def _within_limit(period: Period) -> Period:
-    if period.end - period.start > DAY * MAX_DAYS:
+def _check_length(days: int) -> None:
+    if days > MAX_DAYS:
         raise RefusalError(f"A period may have {MAX_DAYS} days at most. Choose a shorter one.")
-    return period

@@ -27,7 +27,7 @@ from core.workspaces.secrets import Redactor
 AUDITED_AS = "runs.read"
 MAX_CHARACTERS = 20_000
 """Of one message, one call's arguments, or one result."""
-_BORROWED = "The prompt, the sources and the calls are left out: they may hold words from a channel that you cannot read."
+_BORROWED = "Its prompt, sources and calls are left out: they may hold words from a channel that you cannot read."
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,9 @@ async def read(viewer: Viewer, audit: Audit, run_id: int, call: int | None = Non
     return RunDetail(listed, row["visibility"], row["is_erased"], words)
 
 
-async def _words(viewer: Viewer, redactor: Redactor, row: Row, listed: ListedRun, call: int | None) -> RunWords:
+async def _words(
+    viewer: Viewer, redactor: Redactor, row: Row, listed: ListedRun, call: int | None
+) -> RunWords:
     db = viewer.db
     run = Run(db, {**row, "fence": -1}, timedelta(0))
     steps, sources, borrowed, kept, audited = await db.batch(
@@ -169,7 +171,7 @@ def _redacted(said: Said, redactor: Redactor) -> Said:
 
 async def _decisions(run: Run, entries: Sequence[Row], redactor: Redactor) -> list[Decision]:
     """An approver who has had no turn is named by their vote."""
-    keys = [entry["person"].split(",") if entry["person"] else [] for entry in entries]
+    keys: list[list[str]] = [entry["person"].split(",") if entry["person"] else [] for entry in entries]
     names = await people.names(run.db, ((run.origin.workspace, key) for each in keys for key in each))
     if entries:
         await run.refresh_children()

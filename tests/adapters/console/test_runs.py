@@ -1,0 +1,120 @@
+"""The Overview and Runs pages, `/usage` and `watchbill runs list`, on runs that the engine has made."""
+
+import csv
+import io
+import json
+
+from tests.harness import GENERAL
+from tests.standins.model import Answer, Failure
+
+PRICED = {"agent": {"model": "openai:stand-in", "prices": {"input": 1000, "output": 5000}}}
+HOSTILE = "=cmd() <script>alert(1)</script> zebrafish"
+SECRETS = ("narwhal", "pangolin", "hideout", "okapi")
+
+
+def headline(page, label):
+    figure = page.html.find("dt", string=label).parent.dd
+    return figure.a or figure
+
+
+async def test_figures_cover_all_runs_and_words_only_readable_ones(bot, slack, model, console):
+    bot.workspace(admins=["slack:U0ALICE"], models=PRICED, budgets={"workspace": {"cost": 10}})
+    bot.agent("assistant", tools=["ops"])
+    bot.workspace("sales", admins=["slack:U0CAROL"], channels=["slack:C0SALES"])
+    slack.add_channel("C0SALES", "sales")
+    slack.add_channel("C0HIDEOUT", "hideout", private=True, members=["U0BOB"])
+    slack.add_channel("D0OWN", None, im=True, members=["U0ALICE"])
+    await console.start()
+    alice = await console.sign_in()
+    assert "mention the bot in a channel" in (await alice.get()).text
+    assert "Nothing has run yet" in (await alice.get("runs")).text
+
+    model.script(
+        Answer("On it.", [("restart", {"target": "<b>db</b>"})]), "It is back.", "Yes.", "No.", "Hi."
+    )
+    thread = await bot.ask(HOSTILE, user="U0BOB")
+    await bot.press(thread, "Approve")
+    await slack.react(slack.replies(GENERAL, thread)[-1], "-1", "U0BOB")
+    await bot.ask("narwhal zebrafish", "C0HIDEOUT", user="U0BOB")
+    await bot.ask("pangolin zebrafish", "D0OWN", mention=False)
+    await bot.ask("okapi zebrafish", "C0SALES", user="U0CAROL")
+    model.script(Failure(401), "Second try.")
+    failed_thread = await bot.ask("hello")
+    turns = [row["id"] for row in await bot.rows("SELECT id FROM runs WHERE kind = 'turn' ORDER BY id")]
+    public, private, direct, foreign, failed = turns
+
+    overview = await alice.get(by="person")
+    figures = [headline(overview, label).text for label in ("Turns", "Cost", "Failures", "Thumbs down")]
+    assert figures == ["4", "$0.80", "1", "1"]
+    assert [row[:3] for row in overview.rows("By person")] == [["bob", "2", "$0.60"], ["alice", "2", "$0.20"]]
+    assert overview.rows("Budgets") == [["default", "480 tokens, $0.80", "$10.00", "8.0%"]]
+    assert len(overview.html.select("svg[role=img][aria-label]")) == 6
+    assert not overview.html.select("script, style, [style]")
+    for label, count in (("Turns", 4), ("Failures", 1), ("Thumbs down", 1), ("Median approval wait", 1)):
+        assert len((await alice.get(headline(overview, label)["href"])).rows("Runs")) == count
+    assert "| All |" not in (usage := bot.texts(await bot.ask("/usage 7 days by model"))[0])
+    assert "`openai:stand-in` | 4 | 1 | 480 | $0.80 |" in usage and "$0.80 | $10.00 | 8% |" in usage
+    assert "`assistant` | 2 | 0 | 360 | $0.60 |" in bot.texts(await bot.ask("/usage", user="U0BOB"))[0]
+    assert "| no price |" in bot.texts(await bot.ask("/usage", "C0SALES", user="U0CAROL"), "C0SALES")[0]
+    assert not bot.texts(await bot.ask("/usage by person")) and "`bob` | 2" in slack.ephemerals[-1].text
+
+    listed = await alice.get("runs")
+    assert [row[1:4] for row in listed.rows("Runs")] == [
+        ["failed", "assistant", "alice"],
+        ["done", "assistant", "alice"],
+        *[["done", "assistant", "bob"]] * 2,
+    ]
+    assert HOSTILE in listed.text and listed.rows("Stuck")[0][1] == "The model failed. It waits for Retry."
+    assert len((await alice.get("runs", person="BOB")).rows("Runs")) == 2
+    assert len((await alice.get("runs", q="zebrafish")).rows("Runs")) == 1
+    assert "No run matches" in (await alice.get("runs", q="narwhal")).text
+    assert "Nobody called carol" in (await alice.get("runs", 400, person="carol")).text
+    exported = await alice.get("runs.csv")
+    assert [*csv.DictReader(io.StringIO(exported.body))][-1]["request"] == f"'{HOSTILE}"
+
+    one = await alice.get("runs", q=f"#{public}")
+    for said in (HOSTILE, '{"target": "<b>db</b>"}', "restart of <b>db</b> done", "You are assistant."):
+        assert said in one.text
+    assert ["Approved", "alice", "restart"] in [row[1:] for row in one.rows("Decisions")]
+    assert one.forms("save-case") and not one.forms("stop") and not one.html.select("script, b")
+    closed = [await alice.get(f"runs/{number}") for number in (private, direct)]
+    assert all("120 tokens" in page.text and not page.forms("save-case") for page in closed)
+    assert not [word for page in (listed, exported, *closed) for word in SECRETS if word in page.body]
+    await alice.get(f"runs/{foreign}", 404)
+    await alice.get("runs", 404, workspace="sales")
+    audited = await bot.rows("SELECT operation, details FROM audit WHERE starts_with(operation, 'runs.')")
+    assert {"operation": "runs.read", "details": f"run {public}"} in audited
+    assert any(entry["operation"] == "runs.list" for entry in audited)
+
+    [retry] = (await alice.get(f"runs/{failed}")).forms("retry")
+    await alice.submit(retry)
+    await bot.settled()
+    assert bot.texts(failed_thread)[-1] == "Second try."
+    assert headline(await alice.get(), "Failures").text == "0"
+
+    printed = (await bot.run("runs", "list")).out.splitlines()
+    assert len(printed) == 6 and printed[-1].split()[3:9] == [
+        "turn",
+        "in",
+        "default",
+        "assistant",
+        "bob",
+        "done",
+    ]
+    [record] = json.loads((await bot.run("runs", "list", "--person", "carol", "--json")).out)
+    assert (record["id"], record["agent"], record["unpriced_tokens"]) == (foreign, "assistant", 120)
+
+    # Forgetting one thread takes every journal. What another run said still shows, and so do all figures.
+    await bot.ask("/forget", thread_ts=failed_thread)
+    await bot.press(failed_thread, "Forget")
+    assert "Its words have been erased" in (await alice.get(f"runs/{failed}")).text
+    left = (await alice.get(f"runs/{public}")).text
+    assert "any /forget in the workspace" in left and "It is back." in left and "called restart" in left
+    assert (await alice.get()).rows("By agent")[0][:3] == ["assistant", "4", "$1.00"]
+
+    # Without a worker, a request stays queued.
+    await console.process.stop()
+    alice.port = (await console.start("gateway")).port
+    await bot.heard(await slack.say("anyone?", mention=True))
+    await bot.rows("UPDATE runs SET due_at = now() - interval '2 minutes' WHERE status = 'queued'")
+    assert "No worker is running" in (await alice.get("runs")).rows("Stuck")[0][1]
