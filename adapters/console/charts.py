@@ -6,7 +6,7 @@ from math import ceil, floor, log10
 from typing import Literal
 from xml.etree.ElementTree import tostring
 
-_WIDTH, _HEIGHT = 400, 170
+_WIDTH, _HEIGHT = 400, 190
 _LABELS_BELOW = 5
 # The content policy allows no style or script in a page, and the rest serves only pygal's script.
 _UNWANTED = ("defs", "desc", "title")
@@ -33,8 +33,8 @@ class Chart:
 
 def draw(chart: Chart, labels: Sequence[str]) -> str:
     """Return markup, in which all text is escaped. pygal loads with the first chart."""
-    import pygal
-    from pygal.etree import etree
+    import pygal  # type: ignore[import-untyped]
+    from pygal.etree import etree  # type: ignore[import-untyped]
 
     etree.to_etree()
     ticks = _ticks(max(chart.highest, chart.limit or 0), chart.written)
@@ -57,7 +57,7 @@ def draw(chart: Chart, labels: Sequence[str]) -> str:
         show_minor_x_labels=False,
         truncate_label=-1,
         y_labels=[{"value": tick, "label": chart.written(tick)} for tick in ticks],
-        y_labels_major=[chart.limit] if chart.limit else [],
+        y_labels_major=[chart.limit or 0],
         dots_size=1.5,
         show_dots=len(labels) <= 31,
     )

@@ -26,6 +26,8 @@ WORKSPACES = {
     "analytics": ({"analyst": LARGE, "reporter": UNPRICED}, ["data", "growth"], ["finance", "board-prep"]),
     "default": ({"assistant": SMALL}, ["lobby", "watercooler"], ["managers", "offsite-planning"]),
 }
+_BUDGETS = {"engineering": 1.2, "helpdesk": 0.25, "analytics": 0.4, "default": 0.15}
+"""Dollars a day, for each 8,000 runs."""
 SERVICES = "checkout billing search gateway mailer ledger warehouse payroll portal scheduler".split()  # noqa: SIM905
 # What people ask, and what they are answered. `{}` is one of the services.
 _TALK = {
@@ -109,7 +111,7 @@ def write_workspaces(install, runs):
             admins=[f"slack:{OWNER}"],
             channels=[f"slack:{channel.id}" for channel in CHANNELS if channel.workspace == name],
             models={"agent": {"model": model, "prices": _PRICES[model]}},
-            budgets={} if name == "default" else {"workspace": {"cost": max(2, round(runs / 6000))}},
+            budgets={"workspace": {"cost": round(max(1, runs / 8000) * _BUDGETS[name], 2)}},
         )
         for agent in agents:
             install.agent(agent, name, tools=["ops"])

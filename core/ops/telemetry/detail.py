@@ -27,7 +27,9 @@ from core.workspaces.secrets import Redactor
 AUDITED_AS = "runs.read"
 MAX_CHARACTERS = 20_000
 """Of one message, one call's arguments, or one result."""
-_BORROWED = "Its prompt, sources and calls are left out: they may hold words from a channel that you cannot read."
+_BORROWED = (
+    "Its prompt, sources and calls are left out: they may hold words from a channel that you cannot read."
+)
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ async def test_figures_cover_all_runs_and_words_only_readable_ones(bot, slack, m
     assert overview.rows("Budgets") == [["default", "480 tokens, $0.80", "$10.00", "8.0%"]]
     assert len(overview.html.select("svg[role=img][aria-label]")) == 6
     assert not overview.html.select("script, style, [style]")
-    for label, count in (("Turns", 4), ("Failures", 1), ("Thumbs down", 1), ("Median approval wait", 1)):
+    for label, count in (("Turns", 4), ("Failures", 1), ("Thumbs down", 1), ("Approval, median", 1)):
         assert len((await alice.get(headline(overview, label)["href"])).rows("Runs")) == count
     assert "| All |" not in (usage := bot.texts(await bot.ask("/usage 7 days by model"))[0])
     assert "`openai:stand-in` | 4 | 1 | 480 | $0.80 |" in usage and "$0.80 | $10.00 | 8% |" in usage
