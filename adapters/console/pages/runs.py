@@ -12,10 +12,10 @@ from adapters.console.visit import Visit
 from core.chat import TURN
 from core.ops.console.actions import retry_command
 from core.ops.figures import report
-from core.ops.run_list import export, filters, listing, stuck, words
+from core.ops.run_list import detail, export, filters, listing, stuck, words
 from core.ops.run_list.listing import Listing
 from core.ops.store import UNFINISHED
-from core.ops.telemetry import detail, outline
+from core.ops.telemetry import outline
 
 PAGE_ROWS, STUCK_ROWS = 50, 10
 _FILTERS = ("agent", "model", "person", "period", "from", "to", "kind", "status", "thumb", "all")
