@@ -1,63 +1,143 @@
-"""Sets up a connection, and runs a transaction on it."""
+"""Sets up a connection, and runs a transaction on it.
 
+A transaction goes to the server as one libpq pipeline, in one write. psycopg's cursors write each statement by
+itself, which takes three times the processor. psycopg still converts the values, and does the waiting.
+"""
+
+import re
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+from uuid import uuid4
 
-import psycopg
-from psycopg import AsyncConnection, AsyncCursor
-from psycopg.pq import PipelineStatus
+from psycopg import AsyncConnection, OperationalError
+from psycopg.abc import Buffer, PQGen
+from psycopg.adapt import PyFormat, Transformer
+from psycopg.errors import error_from_result
+from psycopg.generators import fetch_many, send
+from psycopg.pq import ExecStatus, Format, PipelineStatus
+from psycopg.pq.abc import PGresult
 
-from core.base.db.statements import Row, Sql
-
-Connection = AsyncConnection[Row]
+from core.base.db.statements import Row, Sql, sql
 
 # An error can quote a value ("Failing row contains ..."), so this keeps our sessions' errors out of the
 # server's log. We log them ourselves, without values. Only a superuser, or a role granted it, may set this.
 HIDE_ERRORS = """SELECT set_config('log_min_messages', 'log', false)
     WHERE has_parameter_privilege('log_min_messages', 'SET')"""
+_PLACEHOLDER = re.compile(r"%%|%\((\w+)\)([sb])")
+_MOST_PREPARED = 100
+"""Each takes memory on the server. The pool replaces a connection every hour, which makes room again."""
 
 
-async def configure(connection: Connection) -> None:
-    await connection.execute(HIDE_ERRORS)
-    [server] = await _rows(await connection.execute("SELECT pg_backend_pid() AS pid"))
-    if server["pid"] != connection.info.backend_pid:
-        # A pooler answered. It may give each transaction another session, where the name of a prepared
-        # statement means nothing, or means another client's statement.
-        connection.prepare_threshold = None
+class _Query(NamedTuple):
+    text: bytes
+    types: tuple[int, ...]
 
 
-async def transact(connection: Connection, statements: Sequence[Sql]) -> list[list[Row]]:
-    """Run the statements as one transaction in one round trip, and return the rows of each."""
-    if len(statements) == 1:
-        return [await _rows(await _execute(connection, statements[0]))]
-    pipeline = None
-    try:
-        # A pipeline is one transaction, which the server commits as soon as it has all of it. With
-        # `connection.transaction()`, the COMMIT would wait for this process, with the locks held.
-        async with connection.pipeline() as pipeline:
-            cursors = await _send_all_or_nothing(connection, statements)
-    finally:
-        # A cancellation can leave psycopg inside the pipeline, where later statements would never be committed.
-        if not connection.closed and connection.pgconn.pipeline_status != PipelineStatus.OFF:
-            await connection.close()
-        if pipeline and connection.closed:
-            # Or psycopg's abandoned exit asks the closed connection for results, once it is garbage collected.
-            pipeline.result_queue.clear()
-    return [await _rows(cursor) for cursor in cursors]
+class _Bound(NamedTuple):
+    query: _Query
+    values: Sequence[Buffer | None]
+    formats: Sequence[Format] | None
 
 
-async def _send_all_or_nothing(connection: Connection, statements: Sequence[Sql]) -> list[AsyncCursor[Row]]:
-    try:
-        return [await _execute(connection, statement) for statement in statements]
-    except BaseException as error:
-        # Unless the server has aborted the transaction, leaving the pipeline would commit what was sent.
-        if not (isinstance(error, psycopg.Error) and error.sqlstate):
-            await connection.close()
-        raise
+@lru_cache(512)
+def _numbered(text: str) -> tuple[bytes, list[str], list[PyFormat]]:
+    """Write `$1`, `$2` and so on for a text's values. Return it with their names and formats, in that order."""
+    formats: dict[str, PyFormat] = {}
+
+    def number(match: re.Match[str]) -> str:
+        if not match[1]:
+            return "%"
+        formats.setdefault(match[1], PyFormat(match[2]))
+        return f"${list(formats).index(match[1]) + 1}"
+
+    return _PLACEHOLDER.sub(number, text).encode(), list(formats), list(formats.values())
 
 
-async def _execute(connection: Connection, statement: Sql) -> AsyncCursor[Row]:
-    return await connection.execute(statement.text, statement.params or None)
+class Connection(AsyncConnection[Row]):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._converter = Transformer(self)
+        self._most_prepared = 0
+        self._seen: set[_Query] = set()
+        """A query that comes again is prepared."""
+        self._names: dict[_Query, bytes] = {}
+        """Of the queries that are prepared."""
 
+    async def configure(self) -> None:
+        await self.transact([sql(HIDE_ERRORS)])
+        [[server]] = await self.transact([sql("SELECT pg_backend_pid() AS pid")])
+        # With another pid, a pooler answered. It may give each transaction another session, where the name
+        # of a prepared statement means nothing.
+        self._most_prepared = _MOST_PREPARED if server["pid"] == self.info.backend_pid else 0
 
-async def _rows(cursor: AsyncCursor[Row]) -> list[Row]:
-    return await cursor.fetchall() if cursor.rownumber is not None else []
+    async def transact(self, statements: Sequence[Sql]) -> list[list[Row]]:
+        """Run the statements as one transaction in one round trip, and return the rows of each."""
+        if len(statements) == 1 and not statements[0].params:
+            # It may be a script of several statements, which a pipeline does not take.
+            cursor = await self.execute(statements[0].text, prepare=False)
+            return [await cursor.fetchall() if cursor.rownumber is not None else []]
+        bound = [self._bind(statement) for statement in statements]
+        try:
+            results = await self.wait(self._exchange(bound))
+        finally:
+            # Inside a pipeline that was cut short, later statements would get the results of these.
+            if not self.closed and self.pgconn.pipeline_status != PipelineStatus.OFF:
+                await self.close()
+        return [self._rows(result) for result in results]
+
+    def _bind(self, statement: Sql) -> _Bound:
+        if not statement.params:
+            return _Bound(_Query(statement.text.encode(), ()), (), None)
+        text, names, formats = _numbered(statement.text)
+        values = self._converter.dump_sequence([statement.params[name] for name in names], formats)
+        return _Bound(_Query(text, self._converter.types or ()), values, self._converter.formats)
+
+    def _queue(self, statements: Sequence[_Bound]) -> list[_Query | None]:
+        """Queue the pipeline's commands. For each, return the query that it prepares, or None if it runs one."""
+        commands: list[_Query | None] = []
+        for query, values, formats in statements:
+            if query in self._seen and query not in self._names and len(self._names) < self._most_prepared:
+                self._names[query] = uuid4().hex.encode()
+                self.pgconn.send_prepare(self._names[query], query.text, query.types)
+                commands.append(query)
+            if name := self._names.get(query):
+                self.pgconn.send_query_prepared(name, values, formats)
+            else:
+                self.pgconn.send_query_params(query.text, values, query.types, formats)
+                self._seen.add(query)
+            commands.append(None)
+        return commands
+
+    def _exchange(self, statements: Sequence[_Bound]) -> PQGen[list[PGresult]]:
+        """Send a pipeline, and read all its results.
+
+        It is one transaction, which the server commits as soon as it has all of it. A COMMIT of its own would wait
+        for this process, with the locks held.
+        """
+        self.pgconn.enter_pipeline_mode()
+        commands = self._queue(statements)
+        self.pgconn.pipeline_sync()
+        yield from send(self.pgconn)
+        results: list[PGresult] = []
+        while not results or results[-1].status != ExecStatus.PIPELINE_SYNC:
+            if not (more := (yield from fetch_many(self.pgconn))):
+                raise OperationalError("the connection is lost")
+            results += more
+        self.pgconn.exit_pipeline_mode()
+        for prepared, result in zip(commands, results, strict=False):
+            if prepared and result.status != ExecStatus.COMMAND_OK:
+                del self._names[prepared]
+        # A commit that fails has a result of its own, after those of the commands.
+        if failed := [result for result in results if result.status == ExecStatus.FATAL_ERROR]:
+            raise error_from_result(failed[0])
+        return [result for prepared, result in zip(commands, results, strict=False) if not prepared]
+
+    def _rows(self, result: PGresult) -> list[Row]:
+        if not result.ntuples:
+            return []
+        columns = [(result.fname(column) or b"").decode() for column in range(result.nfields)]
+        self._converter.set_pgresult(result)
+        rows = self._converter.load_rows(0, result.ntuples, lambda row: dict(zip(columns, row, strict=True)))
+        self._converter.set_pgresult(None)
+        return rows

@@ -14,7 +14,7 @@ from psycopg.rows import dict_row
 from psycopg_pool import AsyncConnectionPool, PoolTimeout
 
 from core.base.concurrency import cancel, cancellable
-from core.base.db.connection import Connection, configure, transact
+from core.base.db.connection import Connection
 from core.base.db.statements import Row, Sql, sql
 from core.base.errors import UnavailableError, WatchbillError
 
@@ -54,7 +54,6 @@ class Database:
             "application_name": name,
             "autocommit": True,
             "row_factory": dict_row,
-            "prepare_threshold": 1,
             "client_encoding": "utf8",
             "connect_timeout": WAIT_SECONDS,
             "keepalives_idle": 10,
@@ -70,7 +69,8 @@ class Database:
         return AsyncConnectionPool(
             self._url,
             kwargs=self._options,
-            configure=configure,
+            connection_class=Connection,
+            configure=Connection.configure,
             min_size=1,
             max_size=size,
             timeout=WAIT_SECONDS,
@@ -126,7 +126,7 @@ class Database:
             for _ in range(_RESENDS):
                 try:
                     async with pool.connection() as connection:
-                        return await transact(connection, statements)
+                        return await connection.transact(statements)
                 except psycopg.errors.DeadlockDetected:
                     # PostgreSQL has undone this transaction. The pause lets the other take the rows that it wants.
                     log.info("A transaction met a deadlock, and is sent again.")
@@ -136,7 +136,7 @@ class Database:
                     # committed, and a new connection has nothing prepared.
                     await pool.drain()
             async with pool.connection() as connection:
-                return await transact(connection, statements)
+                return await connection.transact(statements)
         except (psycopg.errors.ProgramLimitExceeded, psycopg.errors.StatementTooComplex):
             raise
         except (psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction) as error:

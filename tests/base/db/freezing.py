@@ -2,17 +2,9 @@
 
 # ruff: noqa: T201
 import asyncio
-import os
-import signal
 import sys
 
-from core.base.db import Database, DatabaseDownError, Sql, sql
-
-
-class FreezesWhenRead(dict):
-    def __getitem__(self, name):
-        os.kill(os.getpid(), signal.SIGSTOP)
-        return 1
+from core.base.db import Database, DatabaseDownError, sql
 
 
 UPDATE = sql("UPDATE notes SET count = count + 1")
@@ -21,7 +13,7 @@ GATE = sql("SELECT pg_advisory_xact_lock(1)")
 LARGE = sql("SELECT repeat('x', 10000) FROM generate_series(1, 2000)")
 TRANSACTIONS = {
     "all sent": [GATE, UPDATE],
-    "half sent": [UPDATE, Sql("SELECT %(value)s", FreezesWhenRead(value=1))],
+    "half sent": [GATE, UPDATE, sql("SELECT length(%(text)s)", text="x" * 2**23)],
     "result unread": [GATE, UPDATE, LARGE],
     "read unread": [GATE, sql("SELECT FROM notes"), LARGE],
 }

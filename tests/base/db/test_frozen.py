@@ -10,7 +10,8 @@ import psycopg
 import pytest
 
 from core.base.concurrency import cancel
-from core.base.db import database, sql
+from core.base.db import sql
+from core.base.db.connection import Connection
 from core.base.db.database import STALLED_SECONDS
 from tests.harness import ROOT, until
 
@@ -40,10 +41,9 @@ async def frozen(db, url, how):
             sys.executable, "-m", "tests.base.db.freezing", url, how, cwd=ROOT, stdout=asyncio.subprocess.PIPE
         )
         try:
-            if how != "half sent":
-                await until(lambda: sessions(db, "advisory"))
-                await until(lambda: psutil.Process(process.pid).status() == psutil.STATUS_SLEEPING)
-                process.send_signal(signal.SIGSTOP)
+            await until(lambda: sessions(db, "advisory"))
+            await until(lambda: psutil.Process(process.pid).status() == psutil.STATUS_SLEEPING)
+            process.send_signal(signal.SIGSTOP)
             await until(lambda: psutil.Process(process.pid).status() == psutil.STATUS_STOPPED)
             gate.execute("SELECT pg_advisory_unlock(1)")
             yield thaw
@@ -96,7 +96,7 @@ async def test_a_cancellation_that_the_driver_swallows_still_ends_the_task(db, m
             await asyncio.Event().wait()
         raise psycopg.OperationalError("the connection is lost")
 
-    monkeypatch.setattr(database, "transact", transact)
+    monkeypatch.setattr(Connection, "transact", transact)
     task = asyncio.create_task(db.rows(sql("SELECT 1")))
     await began.wait()
     await cancel(task)

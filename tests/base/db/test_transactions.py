@@ -4,7 +4,8 @@ import random
 import psycopg
 import pytest
 
-from core.base.db import Database, Sql, sql
+from core.base.db import Database, sql
+from tests.harness import until
 
 
 def add(text):
@@ -38,21 +39,44 @@ async def test_a_failed_transaction_stores_nothing_and_raises_its_own_error(sing
     assert await texts(single) == ["once%", "twice%"]
 
 
+async def test_a_commit_that_fails_is_an_error(single):
+    await single.batch(sql("ALTER TABLE notes ADD UNIQUE (count) DEFERRABLE INITIALLY DEFERRED"))
+    with pytest.raises(psycopg.errors.UniqueViolation):
+        await single.batch(add("one"), add("two"))
+    assert await texts(single) == []
+
+
+async def test_a_statement_that_a_failure_left_unprepared_runs_later(single):
+    await single.batch(add("one"))
+    with pytest.raises(psycopg.errors.DivisionByZero):
+        await single.batch(sql("SELECT 1 / 0"), add("two"))
+    await single.batch(add("three"))
+    assert await texts(single) == ["one%", "three%"]
+
+
+async def test_large_values_and_large_results_pass_each_other(single):
+    echo = sql("SELECT %(text)s::text AS text", text="x" * 2**22)
+    assert await single.batch(echo, echo, echo) == [[dict(echo.params)]] * 3
+
+
 async def test_a_value_that_cannot_be_sent_undoes_the_statements_before_it(single):
     with pytest.raises(psycopg.ProgrammingError, match="cannot adapt"):
         await single.batch(add("first"), add(object()))
     assert await texts(single) == []
 
 
-async def test_a_transaction_that_is_cancelled_half_sent_stores_nothing(single):
-    class Cancelling(dict):
-        def __getitem__(self, name):
-            sending.cancel()
-            return "x" * 2**22  # Too much for the socket, so the sender has to wait.
-
-    slow = sql("SELECT pg_sleep(0.2)")
-    cancelling = Sql("SELECT length(%(text)s)", Cancelling(text=""))
-    sending = asyncio.create_task(single.batch(add("first"), slow, cancelling, add("last")))
+async def test_a_transaction_that_is_cancelled_half_sent_stores_nothing(db, single):
+    slow, too_much_for_the_socket = (
+        sql("SELECT pg_sleep(30)"),
+        sql("SELECT length(%(text)s)", text="x" * 2**22),
+    )
+    sending = asyncio.create_task(single.batch(add("first"), slow, too_much_for_the_socket, add("last")))
+    await until(
+        lambda: db.rows(
+            sql("SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'")
+        )
+    )
+    sending.cancel()
     with pytest.raises(asyncio.CancelledError):
         await sending
     assert await texts(single) == []
@@ -85,7 +109,7 @@ async def test_a_long_queue_is_not_taken_for_an_outage(database_url, monkeypatch
 @pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 async def test_after_any_failure_or_cancellation_each_statement_gets_its_own_rows(single, monkeypatch):
     """Failures strike at every point of a pipeline, and the one connection is used again after each."""
-    # On a busy event loop psycopg yields at more points, one of them just after it has entered a pipeline.
+    # On a busy event loop psycopg yields at more points.
     monkeypatch.setattr("psycopg.waiting.MAX_BUSY_TIME", 0)
     rng, committed, uncertain = random.Random(1), set(), set()
     for number in range(400):
