@@ -1,6 +1,7 @@
 """What a turn costs, and how turns grow with workers: `python -m benchmarks.capacity`.
 
 One gateway and several workers run apart, on embedded servers, with recall on.
+With `--against GIT_REF`, the cost of a turn is measured for that commit too.
 """
 
 import asyncio
@@ -17,6 +18,7 @@ from benchmarks.speed import (
     WATCHBILL,
     burst,
     cpu_seconds,
+    run_on_trees,
     running,
     stage,
     total,
@@ -63,16 +65,22 @@ def prose(number, words):
     )
 
 
-async def cost_of_a_turn():
+def main_thread_seconds(process):
+    return sum(
+        thread.user_time + thread.system_time for thread in process.threads() if thread.id == process.pid
+    )
+
+
+async def cost_of_a_turn(tree):
     """A question of 20 words, and an answer of 120 that streams for 2 s."""
-    async with install(1) as (slack, model, db, processes):
+    async with install(1, PYTHONPATH=str(tree)) as (slack, model, db, processes):
         stored = sql(
             """SELECT pg_database_size(current_database()) AS data, pg_current_wal_lsn() - '0/0' AS wal,
                 (SELECT count(*) FROM unembedded) AS unembedded"""
         )
         model.respond = lambda _: Answer(f"{prose(len(model.requests), 110)}. {ANSWER}", duration=2)
         before, cpu, calls = await db.row(stored), [*map(cpu_seconds, processes)], len(slack.calls)
-        began = time.monotonic()
+        in_loop, began = main_thread_seconds(processes[-1]), time.monotonic()
         for number in range(TURNS):
             await asyncio.sleep(began + number / TURNS_A_SECOND - time.monotonic())
             place = number % CHANNELS
@@ -85,15 +93,18 @@ async def cost_of_a_turn():
 
         await until(done, 300)
         after = await db.row(stored)
-        print("| A turn costs | |\n|---|---|")
+        costs = {}
         for name, process, earlier in zip(("PostgreSQL", "Gateway", "Worker"), processes, cpu, strict=True):
             memory = total(process, lambda member: member.memory_full_info().pss) / 1e6
             spent = (cpu_seconds(process) - earlier) / TURNS * 1000
-            print(f"| {name} | {spent:.1f} ms of CPU; {memory:.0f} MB in all |")
+            costs[name] = f"{spent:.1f} ms of CPU; {memory:.0f} MB in all"
+        in_loop = (main_thread_seconds(processes[-1]) - in_loop) / TURNS * 1000
+        costs["Worker, without the embedder's threads"] = f"{in_loop:.1f} ms of CPU"
         for name in ("data", "wal"):
-            print(f"| Stored {name} | {(after[name] - before[name]) / TURNS / 1000:.1f} KB |")
+            costs[f"Stored {name}"] = f"{(after[name] - before[name]) / TURNS / 1000:.1f} KB"
         for method, count in Counter(call.method for call in slack.calls[calls:]).most_common():
-            print(f"| `{method}` | {count / TURNS:.2f} calls |")
+            costs[f"`{method}`"] = f"{count / TURNS:.2f} calls"
+        return costs
 
 
 async def turns_a_minute(workers):
@@ -102,12 +113,16 @@ async def turns_a_minute(workers):
         return SLOW_TURNS / await burst(slack, SLOW_TURNS) * 60
 
 
-async def main():
-    await cost_of_a_turn()
+async def main(trees):
+    costs = [await cost_of_a_turn(tree) for tree in trees.values()]
+    print("| A turn costs |", *(f"{name} |" for name in trees))
+    print("|---|" + "---|" * len(trees))
+    for figure in dict.fromkeys(figure for side in costs for figure in side):
+        print(f"| {figure} |", *(f"{side.get(figure, '')} |" for side in costs))
     print(f"\n| Workers of {SLOTS} slots | Turns a minute, a {SLOW_SECONDS} s model |\n|---|---|")
     for workers in (1, 2, 4):
         print(f"| {workers} | {await turns_a_minute(workers):.0f} |")
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    run_on_trees("capacity", main)

@@ -146,7 +146,6 @@ def help_seconds():
 
 
 async def main(trees):
-    print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, Python {sys.version.split()[0]}\n")
     bare, rounds = [], {name: [] for name in trees}
     for _ in range(ROUNDS):
         bare.append(await measure(*BARE))
@@ -166,12 +165,18 @@ async def main(trees):
     print(f"| `--help` (s) | | {statistics.median(help_seconds() for _ in range(9)):.2f} | |")
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed")
+def run_on_trees(name, main):
+    """Run `main` with the folders to measure, by name: this checkout, and the commit that `--against` names."""
+    parser = argparse.ArgumentParser(prog=f"python -m benchmarks.{name}")
     parser.add_argument("--against", metavar="GIT_REF", help="an earlier commit to measure in the same run")
     ref = parser.parse_args().against
     with tempfile.TemporaryDirectory() as scratch:
         trees = {"Watchbill": ROOT}
         if ref:
             trees[ref] = tree_at(ref, Path(scratch, "tree")) or parser.error(f"git knows no commit {ref}")
+        print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, Python {sys.version.split()[0]}\n")
         asyncio.run(main(trees))
+
+
+if __name__ == "__main__":
+    run_on_trees("speed", main)
