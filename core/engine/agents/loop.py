@@ -271,6 +271,7 @@ class AgentLoop:
     async def _call_with_what_may_be_shown(self, name: str) -> _Thought | ModelFailure | str:
         """Call the model, and again if a source was erased or went out of sight while it thought."""
         if name != "0.0" or self._run.resumed:
+            await self._run.checkpoint()
             await self._withhold()
         while True:
             thought = await self._call_model()
@@ -278,8 +279,10 @@ class AgentLoop:
                 return thought
 
     async def _withhold(self) -> bool:
-        """Take out of the prompt what may no longer be shown, and return whether that changed it."""
-        await self._run.checkpoint()
+        """Take out of the prompt what may no longer be shown, and return whether that changed it.
+
+        The prompt's sources must be committed. A call of the model does that while it waits.
+        """
         before = self.transcript.withheld
         self.transcript.withheld |= {
             row["place"] for row in await self._run.db.rows(source_store.withheld_places(self._run))

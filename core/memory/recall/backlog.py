@@ -38,7 +38,7 @@ class Backlog:
     async def step(self) -> int:
         """Embed one batch, newest first, and return its size."""
         if rows := await self.db.rows(BY_INDEX, store.CLAIM_UNEMBEDDED):
-            probes = await self.embedder.embed([(row["workspace"], row["text"]) for row in rows])
+            probes = await self.embedder.embed_passages([(row["workspace"], row["text"]) for row in rows])
             await self.db.batch(BY_INDEX, store.add_vectors(rows, probes))
         return len(rows)
 

@@ -7,6 +7,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
+from cachetools import TTLCache
+
 from core.base.errors import WatchbillError
 
 if TYPE_CHECKING:
@@ -21,6 +23,7 @@ TEXT_CHARACTERS = 2000
 _QUERY_SECONDS = 1.5
 _QUERIES_AT_ONCE = 4
 _REST_SECONDS = 10
+_KEPT_QUERIES, _KEPT_SECONDS = 256, 60
 _STRANGERS = (
     "The ferry leaves at noon.",
     "Who wrote this symphony?",
@@ -59,6 +62,9 @@ class Embedder:
         self._model: EmbeddingModel | None = None
         self._free = asyncio.Semaphore(_QUERIES_AT_ONCE)
         self._resting_until = 0.0
+        self._recent_queries: TTLCache[tuple[int, str, str], QueryVector] = TTLCache(
+            _KEPT_QUERIES, _KEPT_SECONDS
+        )
         self.space: VectorSpace | None = None
         """None until it has loaded."""
         self.asked_at = 0.0
@@ -91,6 +97,14 @@ class Embedder:
             for (workspace, _), vector in zip(placed, vectors, strict=True)
         ]
 
+    async def embed_passages(self, placed: Sequence[tuple[str, str]]) -> list[QueryVector]:
+        """Like `embed`. A request that has just been a query keeps the vector that it got then."""
+        assert self.space
+        known = [self._recent_queries.pop(_key(self.space.id, *one), None) for one in placed]
+        others = [one for one, vector in zip(placed, known, strict=True) if vector is None]
+        made = iter(await self.embed(others) if others else ())
+        return [vector or next(made) for vector in known]
+
     async def unit_vectors(self, texts: Sequence[str]) -> "list[NDArray[np.float32]]":
         """Give each text a vector of length one, for comparing in memory. The model must have loaded."""
         space = self.space
@@ -111,13 +125,19 @@ class Embedder:
             return None
         try:
             async with asyncio.timeout(_QUERY_SECONDS):
-                return (await self.embed([(workspace, query)]))[0]
+                [vector] = await self.embed([(workspace, query)])
+            self._recent_queries[_key(vector.space, workspace, query)] = vector
+            return vector
         except (WatchbillError, TimeoutError) as error:
             log.warning("Recall goes by words alone for now. %s", str(error) or "The embedder is slow.")
             self._resting_until = time.monotonic() + _REST_SECONDS
             return None
         finally:
             self._free.release()
+
+
+def _key(space: int, workspace: str, text: str) -> tuple[int, str, str]:
+    return space, workspace, " ".join(text[:TEXT_CHARACTERS].split())
 
 
 def _space(name: str, strangers: Sequence[Sequence[float]]) -> "VectorSpace":

@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from cachetools import TTLCache
 from pydantic_core import from_json
 
-from core.base.concurrency import together
 from core.base.db import Database, Row, Sql
 from core.engine.registry import AgentContext
 from core.engine.sources import Sourced
@@ -145,18 +144,12 @@ class Recall:
         words = query_hints.telling(seen["words"])
         terms = [*words, *query_hints.date_tags(question.text, datetime.now(UTC).date())]
         breadth = 2 * max(_SEEDS, *most.values())
-
-        async def by_meaning() -> list[Row]:
-            query_vector = await question.query_vector
-            return (
-                await self._read(search_store.by_meaning(scope, query_vector, breadth, graph=is_large))
-                if query_vector
-                else []
-            )
-
-        by_words = self._read(search_store.by_words(scope, terms, seen, total, breadth))
-        (lexical,), semantic = await together(by_words, by_meaning())
-        query_vector = await question.query_vector
+        by_words = search_store.by_words(scope, terms, seen, total, breadth)
+        if query_vector := await question.query_vector:
+            by_meaning = search_store.by_meaning(scope, query_vector, breadth, graph=is_large)
+            _, (lexical,), semantic = await self.db.batch(BY_INDEX, by_words, by_meaning)
+        else:
+            (lexical,), semantic = await self._read(by_words), []
         scales = ranking.ScoreScales(
             lexical["rarities"] or {}, words, seen["names"], query_vector.unrelated if query_vector else 0
         )

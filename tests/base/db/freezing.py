@@ -6,7 +6,6 @@ import sys
 
 from core.base.db import Database, DatabaseDownError, sql
 
-
 UPDATE = sql("UPDATE notes SET count = count + 1")
 # The test holds this lock until it has frozen the process.
 GATE = sql("SELECT pg_advisory_xact_lock(1)")

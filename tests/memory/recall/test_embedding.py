@@ -111,9 +111,21 @@ async def test_a_request_is_embedded_once_for_its_turn_and_not_if_it_may_be_refu
     await caught_up(bot.db)
     await bot.ask("a blocked secret", "C0GUARDED")
     await bot.ask("a guest's secret", user="U0GUEST")
-    # The query has single spaces, which tells it from the message that is indexed afterwards.
+    # The query has single spaces, which tells it from the message.
     await bot.ask("which  automobile")
     assert site.embedded.count("which automobile") == 1 and "secret" not in " ".join(site.embedded)
+
+
+async def test_a_request_that_was_a_query_is_indexed_with_that_vector(past, site, load):
+    site.dimensions = 64
+    await past.say("the doctor called")
+    recall = await load()
+    await texts(recall, "my car broke")
+    await past.say("my car\nbroke", "lunch is ready")
+    site.embedded.clear()
+    await drain(recall)
+    assert sorted(site.embedded) == ["lunch is ready", "the doctor called"]
+    assert await texts(recall, "automobile") == ["my car\nbroke"]
 
 
 async def test_with_nothing_to_search_nothing_is_found(past, site, load):
