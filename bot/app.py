@@ -170,7 +170,7 @@ class App:
         routes.append(web.get("/metrics", metrics.serve))
         serves_console = settings.console and bool(roles.gateway or roles.chat_options)
         if serves_console:
-            routes += console.routes(parts, inbox)
+            routes += console.routes(parts, inbox, wakeups)
         metrics.sockets = {link.name: link.fault for link in links if link.gateway}
         faults = [link.fault for link in links]
         port = await enter(

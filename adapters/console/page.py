@@ -12,6 +12,7 @@ from core.engine.registry import Registry
 from core.engine.usage import Meter
 from core.mcp import McpService
 from core.memory.recall import Recall
+from core.ops.inquiry import Inquirer
 from core.runs import Scheduler
 from core.safety.audit import Audit
 
@@ -45,3 +46,4 @@ class Services:
     recall: Recall
     mcp: McpService
     scheduler: Scheduler
+    inquirer: Inquirer

@@ -112,6 +112,8 @@ def write_workspaces(install, runs):
             channels=[f"slack:{channel.id}" for channel in CHANNELS if channel.workspace == name],
             models={"agent": {"model": model, "prices": _PRICES[model]}},
             budgets={"workspace": {"cost": round(max(1, runs / 8000) * _BUDGETS[name], 2)}},
+            # Its sync is refused, as the address is not a public one, so the stored copy stays.
+            knowledge={"handbook": {"site": f"{install.model.url}/handbook"}} if name == "helpdesk" else {},
         )
         for agent in agents:
             install.agent(agent, name, tools=["ops"])

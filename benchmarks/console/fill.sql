@@ -172,9 +172,23 @@ WHERE audience IN ('slack:CASKIT', 'slack:CASKPEOPLE') AND status = 'done';
 
 INSERT INTO facts (id, workspace, audience, text, speaker, speaker_name, link, created_at)
 SELECT id, workspace, audience, person_name || ' looks after ' || service || '.', person, person_name, link, at
-FROM turn WHERE pg_temp.chance(id, 16) < 0.01;
+FROM turn WHERE pg_temp.chance(id, 16) < 0.15;
 INSERT INTO fact_sources SELECT id, 2 * id, t.workspace, conversation, person, at FROM facts JOIN turn AS t USING (id);
 SELECT setval(pg_get_serial_sequence('facts', 'id'), coalesce(max(id), 1)) FROM facts;
+
+INSERT INTO note_lines (id, workspace, audience, conversation, requester, document, place, text, created_at)
+SELECT id, workspace, audience, conversation, person, 'profile/person/' || person, id,
+    'Works on ' || service || ', and likes short answers.', at FROM turn WHERE pg_temp.chance(id, 17) < 0.01;
+
+INSERT INTO documents (workspace, source, audience, name, conversation, requester, digest, title, text, link, created_at)
+SELECT 'helpdesk', '* ' || name, '*', name, '', '', '', question, repeat(answer || ' ', 30),
+    'https://example.com/' || name, at
+FROM turn, concat('handbook/', service, '/', id) AS name WHERE workspace = 'helpdesk' AND pg_temp.chance(id, 18) < 0.1;
+INSERT INTO knowledge_syncs VALUES ('helpdesk', 'handbook', now() - interval '5 hours');
+
+INSERT INTO grants (workspace, tool, conversation, requester, audience, granted_by, at)
+SELECT workspace, 'restart', conversation, person, audience, 'slack:U0001', at FROM planned
+WHERE kind = 'approval' AND decision = 'approved' AND pg_temp.chance(id, 19) < 0.05;
 
 -- Linked as `audit_link` would, but with the times of their runs.
 CREATE TEMPORARY TABLE entry AS
@@ -184,8 +198,11 @@ FROM planned, LATERAL (VALUES
     (1, 'approval.asked', person, 'restart target: ' || service),
     (2, 'approval.' || decision, 'slack:U0001', 'restart'),
     (3, 'tool.start', person, 'restart {"target": "' || service || '"}'),
-    (4, 'tool.end', person, 'restart: done')) AS e (place, operation, who, details)
-WHERE kind = 'approval' AND (place < 3 OR decision = 'approved');
+    (4, 'tool.end', person, 'restart: done'),
+    (5, 'tool.start', person, 'look {"target": "' || service || '"}'),
+    (6, 'tool.end', person, 'look: done')) AS e (place, operation, who, details)
+WHERE CASE WHEN place < 5 THEN kind = 'approval' AND (place < 3 OR decision = 'approved')
+    ELSE kind = 'turn' AND pg_temp.chance(id, 20) < 0.65 END;
 DO $$
 DECLARE
     e record;

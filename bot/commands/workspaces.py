@@ -67,28 +67,24 @@ def init(name: str, template: str) -> None:
 @click.command()
 def check() -> None:
     """Find mistakes in the workspaces' files and the policy."""
+    import asyncio
+
     from bot.evals.check import case_problems
     from bot.settings import load_settings
     from bot.workspaces import open_workspaces
-    from core.automation.workflows import agent_problems
+    from bot.wiring import offline_registry
+    from core.ops.mistakes import find_problems
     from core.evals.loading import load_suite
     from core.plugins.workspace_plugins import plugins_of
 
     settings = load_settings()
     workspaces = open_workspaces(settings, with_plugins=True)
     root = workspaces.root
-    unknown = [p for w in workspaces for file in w.workflows.values() for p in agent_problems(w, file)]
+    found = asyncio.run(find_problems(offline_registry(settings, workspaces), workspaces))
     extensions = click.get_current_context().obj or ()
     suites = {workspace.name: load_suite(workspace) for workspace in workspaces}
-    unknown += [p for w in workspaces for p in case_problems(settings, w, suites[w.name], extensions)]
-    if any(workspace.config.triggers for workspace in workspaces):
-        import asyncio
-
-        from bot.wiring import offline_registry
-        from core.automation import triggers
-
-        unknown += asyncio.run(triggers.problems(offline_registry(settings, workspaces), workspaces))
-    if problems := dict.fromkeys([*workspaces.problems, *unknown]):
+    found += [p for w in workspaces for p in case_problems(settings, w, suites[w.name], extensions)]
+    if problems := dict.fromkeys(found):
         for problem in problems:
             click.echo(str(problem))
         raise SystemExit(1)

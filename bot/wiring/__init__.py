@@ -6,6 +6,7 @@ from bot.wiring import (
     console,
     evals,
     helpdesk,
+    inquiries,
     mcp,
     memory,
     plans,
@@ -51,7 +52,7 @@ def wire(parts: Parts) -> None:
     questions.register(registry, parts.chat)
     usage.register(registry, parts.meter, parts.audit)
     parts.worker_services.append(lambda: tally.in_background(parts.db))
-    audit.register(registry)
+    audit.register(registry, parts.audit)
     status.register(registry)
     trace.register(registry, parts.audit)
     save.register(registry, parts.meter, parts.audit)
@@ -60,6 +61,7 @@ def wire(parts: Parts) -> None:
         feature.wire(parts)
     plans.wire(parts, engine)
     helpdesk.wire(parts)
+    inquiries.wire(parts)
     learning.register(registry, parts.chat, parts.meter, parts.audit, parts.evaluator)
     triggers.wire(parts, engine)
     plugins.wire(parts)

@@ -10,6 +10,8 @@ from core.base.findings import Finding
 from core.chat import Inbox
 from core.ops.console import command
 from core.ops.console.address import PATH, Address
+from core.ops.inquiry import Inquirer
+from core.runs.wakeups import Waker
 
 
 def address_of(settings: Settings) -> Address:
@@ -30,7 +32,7 @@ def wire(parts: Parts) -> None:
     parts.examiners.append(examine)
 
 
-def routes(parts: Parts, inbox: Inbox) -> list[web.RouteDef]:
+def routes(parts: Parts, inbox: Inbox, wakeups: Waker) -> list[web.RouteDef]:
     shared = parts.shared
     services = Services(
         parts.db,
@@ -41,5 +43,6 @@ def routes(parts: Parts, inbox: Inbox) -> list[web.RouteDef]:
         shared.recall,
         shared.mcp,
         shared.scheduler,
+        Inquirer(parts.db, wakeups),
     )
     return Console(services, inbox, address_of(parts.settings)).routes

@@ -261,12 +261,13 @@ class Registry:
         thread.looked_up.update(zip(due, found, strict=False))
         return found[len(due) :]
 
-    async def tools_for(self, thread: Thread, person: Person, agent: Agent) -> list[Tool]:
+    async def tools_for(self, thread: Thread, person: Person, agent: Agent, *, without: ToolSource | None = None) -> list[Tool]:
         if not agent.tools:
             return []
+        sources = (source for source in self.tool_sources if source != without)
         tools = [
             *self.tools,
-            *[t for source in self.tool_sources for t in await source(thread, person, agent)],
+            *[t for source in sources for t in await source(thread, person, agent)],
         ]
         return self.kept_in(thread.workspace, tools)
 

@@ -95,9 +95,19 @@ def runs_in(audience: str) -> Sql:
     )
 
 
-def latest(workspace: str, most: int) -> Sql:
+def latest(workspace: str, agents: Collection[str], most: int) -> Sql:
+    """Select each agent's latest evals, newest first, with how its own cases went."""
     return sql(
-        "SELECT * FROM evals WHERE workspace = %(workspace)s ORDER BY id DESC LIMIT %(most)s",
+        """SELECT agent, at, model, configuration, commit, is_whole, own.*
+        FROM unnest(%(agents)s::text[]) AS agent, LATERAL (
+            SELECT * FROM evals WHERE workspace = %(workspace)s
+                AND cases @> jsonb_build_array(jsonb_build_object('agent', agent)) ORDER BY id DESC LIMIT %(most)s
+        ) AS eval, LATERAL (
+            SELECT count(*) AS total, count(*) FILTER (WHERE one ->> 'status' = 'passed') AS passed,
+                coalesce(array_agg(one ->> 'name') FILTER (WHERE one ->> 'status' <> 'passed'), '{}') AS not_passed
+            FROM jsonb_array_elements(cases) AS one WHERE one ->> 'agent' = agent) AS own
+        ORDER BY eval.id DESC""",
         workspace=workspace,
+        agents=list(agents),
         most=most,
     )

@@ -63,6 +63,10 @@ class Pool:
         found = self._workspaces.get(workspace)
         return self.plan(found).launches.get(server) if found else None
 
+    def shared(self, workspace: str, server: str) -> Connection | None:
+        """The connection that serves everyone, if there is one. Nothing is started."""
+        return self._connections.get((workspace, server, ""))
+
     def get(self, launch: ServerLaunch, owner: str = "") -> Connection:
         """The connection to a server, started if need be. One that ended for want of a sign-in is tried afresh."""
         key = launch.workspace, launch.name, owner

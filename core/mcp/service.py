@@ -83,6 +83,11 @@ class McpService:
         """Start the workspace's servers, and wait until each has connected or failed."""
         return await self._statuses(workspace, None, seconds=None)
 
+    def statuses_now(self, workspace: Workspace) -> list[ServerStatus]:
+        """How the servers that serve everyone stand in a worker, without starting any or waiting for one."""
+        plan, names = self._pool.plan(workspace), sorted(workspace.mcp_servers)
+        return [status_of(name, plan, self._pool.shared(workspace.name, name)) for name in names]
+
     async def _statuses(
         self, workspace: Workspace, person: Person | None, seconds: float | None = STATUS_WAIT_SECONDS
     ) -> list[ServerStatus]:

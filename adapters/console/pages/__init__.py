@@ -7,6 +7,8 @@ empty is the first that people see.
 """
 
 from adapters.console.page import Page
-from adapters.console.pages import overview, runs
+from adapters.console.pages import agents, approvals, audit, knowledge, overview, questions, runs
 
-PAGES: tuple[Page, ...] = (overview.PAGE, runs.PAGE)
+PAGES: tuple[Page, ...] = tuple(
+    module.PAGE for module in (overview, runs, approvals, questions, knowledge, agents, audit)
+)

@@ -96,6 +96,17 @@ def queued(workspace: str, trigger: str) -> Sql:
     )
 
 
+def last_firings(triggers: Sequence[tuple[str, str]]) -> Sql:
+    """Select the latest firing of each trigger, which is given after its workspace."""
+    return sql(
+        f"""SELECT t.*, latest.* FROM unnest(%(workspaces)s::text[], %(ids)s::text[]) AS t (workspace, trigger),
+        LATERAL (SELECT id, status, created_at FROM runs WHERE kind = '{FIRING}' AND workspace = t.workspace
+                 AND input ->> 'trigger' = t.trigger ORDER BY created_at DESC LIMIT 1) AS latest""",
+        workspaces=[workspace for workspace, _ in triggers],
+        ids=[trigger for _, trigger in triggers],
+    )
+
+
 def wake_firings(workspace: str, trigger: str) -> Sql:
     return sql(
         f"UPDATE runs SET {runs.WAKE} WHERE {_FIRINGS} AND finished_at IS NULL",

@@ -11,13 +11,15 @@ from core.base.records import load
 from core.chat import ON_PAGE, Card, Channel, Chat, CommandCall, Inbox, top_of
 from core.chat import store as chat_store
 from core.chat.commands.kind import CommandAnswer
+from core.chat.reach_store import Reach, channels_of
 from core.evals.save import SAVED, SavedCase
 from core.ops.console import store
 from core.ops.viewer import Viewer
 from core.runs import NO_SURFACE, Origin
+from core.safety.approvals import store as approvals
 
 Fields = Mapping[str, str]
-_WORDLESS = ("stop", "permissions")
+_WORDLESS = ("stop", "permissions", "audit")
 """These commands' answers hold nothing from their channel, so they may run in one that the viewer cannot read."""
 
 
@@ -128,16 +130,31 @@ async def _remove_fact(viewer: Viewer, fields: Fields) -> tuple[Origin, str]:
 
 
 async def _revoke_grant(viewer: Viewer, fields: Fields) -> tuple[Origin, str]:
-    """A tool's grants all go together. A person who can read none of their channels asks where they signed in."""
-    workspace, tool = fields.get("workspace", ""), fields.get("tool", "").partition(" ")[0]
-    rows = await viewer.db.rows(store.grant_audiences(workspace, tool))
-    if not rows or workspace not in viewer.workspace_names:
+    workspace = fields.get("workspace", "")
+    reach = Reach([workspace] if workspace in viewer.workspace_names else [])
+    if not (grant := await viewer.db.row(approvals.grants(reach, 1, only=fields.get("grant", "")))):
         raise RefusalError("Your workspaces have no such grant. It may have been revoked already.")
-    audiences = [row["audience"] for row in rows]
+    return await _anywhere_in(viewer, [workspace], grant["audience"]), f"permissions revoke {grant['id']}"
+
+
+async def _verify_audit(viewer: Viewer, _: Fields) -> tuple[Origin, str]:
+    return await _anywhere_in(viewer, viewer.workspace_names), "audit verify"
+
+
+async def _anywhere_in(viewer: Viewer, workspaces: list[str], preferred: str = "") -> Origin:
+    """A place for a command that any channel takes.
+
+    It is one that the viewer can read, if there is any, since the command's audit entry can be read only there.
+    """
+    used = [(row["workspace"], row["key"]) for row in await viewer.db.rows(channels_of(workspaces))]
+    readable = await viewer.readable(key for _, key in used)
     # The operator reads terminals too, but one that is closed takes no command.
-    readable = sorted(await viewer.readable(audiences), key=lambda key: (key.startswith("terminal:"), key))
-    otherwise = viewer.origin.audience if viewer.origin else audiences[0]
-    return _top(workspace, next(iter(readable), otherwise)), f"permissions deny {tool}"
+    places = [place for place in used if place[1] in readable and not place[1].startswith("terminal:")]
+    if places:
+        return _top(*min(places, key=lambda place: place[1] != preferred))
+    if not (audience := viewer.origin.audience if viewer.origin else preferred):
+        raise RefusalError("The bot has no public channel yet. Use the `watchbill` command for that.")
+    return _top(workspaces[0], audience)
 
 
 ACTIONS: Mapping[str, Callable[[Viewer, Fields], Awaitable[tuple[Origin, str]]]] = {
@@ -146,6 +163,7 @@ ACTIONS: Mapping[str, Callable[[Viewer, Fields], Awaitable[tuple[Origin, str]]]]
     "save-case": _save_case,
     "remove-fact": _remove_fact,
     "revoke-grant": _revoke_grant,
+    "verify-audit": _verify_audit,
 }
 """Each finds where its command is to run, and writes the command."""
 

@@ -113,15 +113,6 @@ def fact_origin(fact: int, workspaces: list[str]) -> Sql:
     )
 
 
-def grant_audiences(workspace: str, tool: str) -> Sql:
-    return sql(
-        """SELECT DISTINCT audience FROM grants
-        WHERE workspace = %(workspace)s AND lower(split_part(tool, ' ', 1)) = lower(%(tool)s) ORDER BY 1""",
-        workspace=workspace,
-        tool=tool,
-    )
-
-
 def action(key: str, requester: str, workspaces: list[str]) -> Sql:
     """Select the run of someone's action, with its journal."""
     return sql(

@@ -16,13 +16,18 @@ async def latest(db: Database, wanted: Filter, limit: int, before: int | None = 
     return (await db.rows(PLAN_AFRESH, store.latest(wanted, limit, before)))[::-1]
 
 
-async def every(db: Database, wanted: Filter) -> AsyncIterator[Row]:
-    """Yield every entry, oldest first, reading a page at a time."""
+async def pages(db: Database, wanted: Filter) -> AsyncIterator[list[Row]]:
+    """Yield every entry, oldest first, a page at a time."""
     after = 0
     while page := await db.rows(PLAN_AFRESH, store.page(wanted, after, PAGE)):
+        yield page
+        after = page[-1]["position"]
+
+
+async def every(db: Database, wanted: Filter) -> AsyncIterator[Row]:
+    async for page in pages(db, wanted):
         for row in page:
             yield row
-        after = page[-1]["position"]
 
 
 def exported(row: Row) -> Row:

@@ -1,0 +1,35 @@
+"""The audit as a viewer may read it: all of their workspaces' entries, with details only from readable channels."""
+
+from collections.abc import AsyncIterator, Sequence
+
+from core.base.db import Row
+from core.ops.listings.places import Places
+from core.ops.viewer import Viewer
+from core.safety.audit import search
+from core.safety.audit.store import Filter
+
+
+_KEPT = ("position", "at", "workspace", "person", "operation", "success", "run_id")
+
+
+async def latest(viewer: Viewer, wanted: Filter, limit: int, before: int | None) -> list[Row]:
+    """Newest first. See `_as_read` for what a row holds."""
+    return await _as_read(viewer, (await search.latest(viewer.db, wanted, limit, before))[::-1])
+
+
+async def pages(viewer: Viewer, wanted: Filter) -> AsyncIterator[list[Row]]:
+    """Yield every entry, oldest first, a page at a time."""
+    async for page in search.pages(viewer.db, wanted):
+        yield await _as_read(viewer, page)
+
+
+async def _as_read(viewer: Viewer, rows: Sequence[Row]) -> list[Row]:
+    """Give each row a `place` and `is_withheld`. What its hash is made from goes, as it would confirm a guess."""
+    places = await Places.among(viewer, {row["audience"] for row in rows if row["audience"]})
+    found = []
+    for row in rows:
+        is_withheld = row["audience"] is not None and row["audience"] not in places
+        kept = {name: row[name] for name in _KEPT}
+        words = {"place": places.name(row["audience"] or ""), "details": None if is_withheld else row["details"]}
+        found.append(kept | words | {"is_withheld": is_withheld})
+    return found
