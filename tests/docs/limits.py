@@ -402,6 +402,10 @@ LIMITS = {
             "A request",
             "{adapters.console.visit.MAX_TEXT} characters in a filter, and {adapters.console.guards.MAX_FORM_BYTES:bytes} in a form. The platform gets {ops.viewer.PLATFORM_SECONDS:seconds} to say who may read its channels",
         ),
+        (
+            "A list",
+            "{adapters.console.paging.ROWS} rows a page. Cards, grants and memory have up to {adapters.console.paging.MAX_PAGES} pages, and a search of memory uses its first {chat.reach_store.MAX_WORDS} words",
+        ),
     ],
     "Processes": [
         (

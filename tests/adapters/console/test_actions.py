@@ -45,8 +45,8 @@ async def test_each_action_runs_the_chats_command_once_as_that_person(console, b
     assert (await alice.get(shown[0].url.path, back="//example.com")).html.main.a["href"] == "/console/"
 
     await bot.ask("/permissions allow restart")
-    revoked = await act(operator, "revoke-grant", workspace="default", tool="restart")
-    assert "restart is no longer granted" in revoked.text and not await bot.rows("SELECT FROM grants")
+    revoked = await operator.submit(*(await operator.get("approvals")).forms("revoke-grant"))
+    assert "restart is revoked" in revoked.text and not await bot.rows("SELECT FROM grants")
 
     model.script(Failure(400), "Better now.")
     thread = await bot.ask("Is it up?", user="U0BOB")
@@ -129,7 +129,7 @@ async def test_requests_that_are_forged_malformed_or_too_many_are_refused(consol
         (
             400,
             "no such grant",
-            {"data": form | {"action": "revoke-grant", "workspace": "default", "tool": "\0"}},
+            {"data": form | {"action": "revoke-grant", "workspace": "default", "grant": "\0"}},
         ),
         (413, "Shorten it", {"data": form | {"right": "x" * guards.MAX_FORM_BYTES}}),
     ):

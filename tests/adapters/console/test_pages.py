@@ -7,6 +7,9 @@ import sys
 
 import pytest
 
+from core.base.db import sql
+from core.runs import NewRun, Origin
+from core.runs import store as runs
 from core.evals import store as evals
 from core.evals.report import Attempt, CaseResult, Report
 from tests.automation.workflows.support import call, define, tool
@@ -212,6 +215,11 @@ async def test_agents_from_a_gateway(bot, model, console, settings):
     assert "You <i>mend</i> things." in page.text and "Reboots a host" in page.text
     assert page.rows("Evals")[0][1:3] == ["1 of 2 passed", "failed"]
     await alice.get("agents/one", 404, workspace="rival", name="assistant")
+
+    # What a gateway leaves if it dies while it asks.
+    left = NewRun("left", "inquiry", Origin("default", "", "slack", "", ""), {"topic": "recall", "question": "Hi"})
+    await bot.db.batch(runs.start(left), sql("UPDATE runs SET created_at = '2020-01-01' WHERE key = 'left'"))
+    await until(lambda: bot.rows("SELECT FROM runs WHERE key = 'left' HAVING count(*) = 0"))
 
     await worker.stop()
     page = await alice.get("agents/one", name="dev")
