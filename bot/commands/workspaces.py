@@ -71,10 +71,10 @@ def check() -> None:
 
     from bot.evals.check import case_problems
     from bot.settings import load_settings
-    from bot.workspaces import open_workspaces
     from bot.wiring import offline_registry
-    from core.ops.mistakes import find_problems
+    from bot.workspaces import open_workspaces
     from core.evals.loading import load_suite
+    from core.ops.mistakes import find_problems
     from core.plugins.workspace_plugins import plugins_of
 
     settings = load_settings()

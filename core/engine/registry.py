@@ -261,7 +261,9 @@ class Registry:
         thread.looked_up.update(zip(due, found, strict=False))
         return found[len(due) :]
 
-    async def tools_for(self, thread: Thread, person: Person, agent: Agent, *, without: ToolSource | None = None) -> list[Tool]:
+    async def tools_for(
+        self, thread: Thread, person: Person, agent: Agent, *, without: ToolSource | None = None
+    ) -> list[Tool]:
         if not agent.tools:
             return []
         sources = (source for source in self.tool_sources if source != without)

@@ -15,7 +15,9 @@ from core.workspaces import Problem, Workspaces
 async def find_problems(registry: Registry, workspaces: Workspaces) -> list[Problem]:
     """Find all that is wrong, except in cases, which a running bot does not read."""
     agents = [p for w in workspaces for file in w.workflows.values() for p in agent_problems(w, file)]
-    return list(dict.fromkeys([*workspaces.problems, *agents, *await triggers.problems(registry, workspaces)]))
+    return list(
+        dict.fromkeys([*workspaces.problems, *agents, *await triggers.problems(registry, workspaces)])
+    )
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Mistake:
 
 
 async def mistakes_for(viewer: Viewer, chat: Chat, registry: Registry, only: str | None) -> list[Mistake]:
-    """The mistakes in the viewer's own folders, or in that of `only`. Shared files and the policy are the operator's."""
+    """The mistakes in the viewer's own folders, or in that of `only`. Shared files are the operator's."""
     root, found = chat.workspaces.root.absolute(), []
     folders = [w.path.absolute() for w in viewer.workspaces if only in (None, w.name)]
     others = [repr(w.name) for w in chat.workspaces if w.name not in viewer.workspace_names]

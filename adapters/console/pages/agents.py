@@ -5,7 +5,7 @@ from aiohttp import web
 from adapters.console.errors import NotFoundError
 from adapters.console.page import Page
 from adapters.console.visit import Visit
-from core.base.db import DatabaseDownError, Row
+from core.base.db import DatabaseDownError
 from core.base.errors import UnavailableError
 from core.evals import store as eval_store
 from core.ops.listings import memory
@@ -21,7 +21,9 @@ async def agents(visit: Visit) -> web.Response:
     viewer, services, names = visit.viewer, visit.services, visit.workspaces()
     workspaces = [workspace for workspace in viewer.workspaces if workspace.name in names]
     states, failure = await _states(visit, names)
-    evals = await visit.db.batch(*(eval_store.latest(w.name, [a.name for a in w.agents], 1) for w in workspaces))
+    evals = await visit.db.batch(
+        *(eval_store.latest(w.name, [a.name for a in w.agents], 1) for w in workspaces)
+    )
     only = names[0] if visit.text("workspace") else None
     return await visit.render(
         "agents.html",
@@ -39,7 +41,10 @@ async def agent(visit: Visit) -> web.Response:
     if (chosen := workspace.agents.get(visit.text("name"))) is None:
         raise NotFoundError(f"{workspace.name} has no agent of that name. The Agents page lists them.")
     states, failure = await _states(visit, [workspace.name], chosen.name)
-    reach, redact = (await Readable.of(visit.viewer, [workspace.name])).reach, visit.services.chat.redactor.redact
+    reach, redact = (
+        (await Readable.of(visit.viewer, [workspace.name])).reach,
+        visit.services.chat.redactor.redact,
+    )
     learned = await memory.lessons(visit.db, reach, [workspace])
     return await visit.render(
         "agent.html",

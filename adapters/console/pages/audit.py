@@ -78,7 +78,11 @@ async def export(visit: Visit) -> web.StreamResponse:
                 (
                     *(row["position"], row["at"], row["workspace"], row["person"], row["operation"]),
                     *("ok" if row["success"] else "failed", row["run_id"], row["place"]),
-                    "(withheld)" if row["is_withheld"] else "(erased)" if row["details"] is None else row["details"],
+                    "(withheld)"
+                    if row["is_withheld"]
+                    else "(erased)"
+                    if row["details"] is None
+                    else row["details"],
                 )
                 for row in rows
             ]

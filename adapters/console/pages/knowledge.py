@@ -23,7 +23,9 @@ def _workspaces(visit: Visit) -> list[Workspace]:
 async def documents(visit: Visit) -> web.Response:
     readable, paging = await Readable.of(visit.viewer, visit.workspaces()), Paging.of(visit)
     origins = [
-        origin for one in _workspaces(visit) for origin in await memory.origins(visit.db, visit.services.chat, one)
+        origin
+        for one in _workspaces(visit)
+        for origin in await memory.origins(visit.db, visit.services.chat, one)
     ]
     listing = document_store.visible(
         readable.reach, paging.limit, source=visit.text("source"), search=visit.text("q"), skip=paging.skip
@@ -47,8 +49,12 @@ async def notes(visit: Visit) -> web.Response:
     readable, paging = await Readable.of(visit.viewer, visit.workspaces()), Paging.of(visit)
     listing = note_store.listed(readable.reach, paging.limit, visit.text("q"), paging.skip)
     rows = await visit.db.rows(PLAN_AFRESH, listing)
-    names = await people.names(visit.viewer, visit.services.chat, ((r["workspace"], r["requester"]) for r in rows))
-    return await visit.render("knowledge/notes.html", notes=paging.cut(rows), names=names, places=readable.places)
+    names = await people.names(
+        visit.viewer, visit.services.chat, ((r["workspace"], r["requester"]) for r in rows)
+    )
+    return await visit.render(
+        "knowledge/notes.html", notes=paging.cut(rows), names=names, places=readable.places
+    )
 
 
 async def lessons(visit: Visit) -> web.Response:

@@ -7,6 +7,7 @@ from aiohttp import web
 
 from adapters.console.csv_export import Cells, send_csv
 from adapters.console.page import Page
+from adapters.console.pages.overview import PERIODS
 from adapters.console.paging import ROWS
 from adapters.console.visit import Visit
 from core.base.db.store import PLAN_AFRESH
@@ -15,7 +16,6 @@ from core.helpdesk.gaps import MOST_QUESTIONS, find_gaps
 from core.ops.figures import periods
 from core.ops.listings.places import Readable
 
-PERIODS = {"24h": "24 hours", "7d": "7 days", "30d": "30 days", "90d": "90 days", "365d": "A year"}
 STATES: dict[store.State, str] = {
     "solved": "Solved",
     "open": "Answered",

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 
 from core.base.db import Database, Row
+from core.base.db.store import PLAN_AFRESH
 from core.engine.usage import store as spending
 from core.ops.figures import people, store, tally
 from core.ops.figures.histograms import ANSWER_TIMES, APPROVAL_WAITS
 from core.ops.figures.periods import MAX_DAYS, Period
 from core.ops.figures.store import Grouping, Scope
-from core.ops.figures.tally_store import PLAN_AFRESH
 from core.runs import Origin
 from core.workspaces import Workspace
 from core.workspaces.config import DailyBudget

@@ -13,6 +13,7 @@ from datetime import datetime
 
 from core.base.concurrency import Background
 from core.base.db import Database, DatabaseDownError
+from core.base.db.store import PLAN_AFRESH
 from core.ops.figures import tally_store as store
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ async def catch_up(db: Database, seconds: float = 0) -> datetime | None:
 
 async def count_now(db: Database, run_id: int) -> None:
     """Bring one run's figures up to date, however old it is."""
-    await db.batch(store.PLAN_AFRESH, store.LOCK, *store.recount([run_id]))
+    await db.batch(PLAN_AFRESH, store.LOCK, *store.recount([run_id]))
 
 
 @asynccontextmanager
@@ -59,7 +60,7 @@ async def _keep_counting(db: Database) -> None:
 
 async def _count_news(db: Database) -> bool:
     """Take one step, and return whether more is waiting."""
-    [news] = await db.rows(store.PLAN_AFRESH, store.news(RUNS_A_STEP))
+    [news] = await db.rows(PLAN_AFRESH, store.news(RUNS_A_STEP))
     runs, moving = news["runs"], []
     if news["is_time_to_move"] or news["is_full"]:
         window = news["spending_to"], news["settled"]
@@ -67,22 +68,20 @@ async def _count_news(db: Database) -> bool:
         moving = [store.move_on(*window, news["runs_to"]), store.DROP_OLD_HOURS]
     if runs or moving:
         thumbs = store.drop_thumbed(news["thumbs"])
-        await db.batch(store.PLAN_AFRESH, store.LOCK, *store.recount(runs), thumbs, *moving)
+        await db.batch(PLAN_AFRESH, store.LOCK, *store.recount(runs), thumbs, *moving)
     return bool(news["is_full"]) or len(news["thumbs"]) == RUNS_A_STEP
 
 
 async def _count_older(db: Database) -> bool:
     """Take one step, and return whether there was one to take."""
-    if (old := await db.row(store.PLAN_AFRESH, store.older(RUNS_A_STEP))) is None:
+    if (old := await db.row(PLAN_AFRESH, store.older(RUNS_A_STEP))) is None:
         return False
     window = old["since"], old["spending_from"]
     runs = old["runs"] + await _spenders(db, *window)
-    await db.batch(
-        store.PLAN_AFRESH, store.LOCK, *store.recount(runs), store.move_back(*window, old["runs_from"])
-    )
+    await db.batch(PLAN_AFRESH, store.LOCK, *store.recount(runs), store.move_back(*window, old["runs_from"]))
     return True
 
 
 async def _spenders(db: Database, start: str, end: str) -> list[int]:
     """Spending is counted under its run's agent, so that run must be counted first."""
-    return [row["run_id"] for row in await db.rows(store.PLAN_AFRESH, store.spenders(start, end))]
+    return [row["run_id"] for row in await db.rows(PLAN_AFRESH, store.spenders(start, end))]

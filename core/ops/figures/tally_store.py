@@ -18,8 +18,6 @@ EVERYONE = "*"
 # A row is stamped when its transaction begins, and shows only when that commits. By then, it has long done so.
 _SETTLED = "now() - interval '1 hour'"
 LOCK = sql("SELECT FROM tallied FOR UPDATE")
-PLAN_AFRESH = sql("SET LOCAL plan_cache_mode = force_custom_plan")
-"""A plan that was made while the tables were small, or for other values, would read all of them."""
 DROP_OLD_HOURS = sql("DELETE FROM totals WHERE span = 'hour' AND at < now() - interval '4 days'")
 
 _EACH_SPAN_AND_PERSON = f"""CROSS JOIN LATERAL (VALUES ('day'), ('hour')) AS spans (span)

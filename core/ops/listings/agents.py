@@ -101,12 +101,16 @@ class Answerer:
                 sum(tool.verdict == "asks" for tool in tools),
                 [_told(thread, tool) for tool in tools] if agent.name == detailed else [],
             )
-        return WorkspaceState(gate.mode, gate.paused, agents, {one.name: _health(thread, one) for one in servers})
+        return WorkspaceState(
+            gate.mode, gate.paused, agents, {one.name: _health(thread, one) for one in servers}
+        )
 
     async def _tools(self, thread: Thread, agent: Agent, servers: Sequence[ServerStatus]) -> list[Tool]:
         person = Person(thread.run.origin.requester, "")
         offered = await self.registry.tools_for(thread, person, agent, without=self.mcp.tools)
-        offered += self.registry.kept_in(thread.workspace, (tool for server in servers for tool in server.tools))
+        offered += self.registry.kept_in(
+            thread.workspace, (tool for server in servers for tool in server.tools)
+        )
         return [tool for tool in Toolbox(offered, agent) if tool.name != LOAD_TOOLS]
 
 
@@ -120,8 +124,12 @@ def _standing(thread: Thread, tool: Tool, gate: GateState) -> ToolStanding:
     reserved = isinstance(decide(config, call, gate, lambda _: False), Deny)
     only = " A rule keeps it for certain people." * reserved
     if isinstance(verdict, Allow):
-        return ToolStanding(*about, "runs", f"{verdict.reason[0].upper()}{verdict.reason[1:]}.{only}", depends)
-    return ToolStanding(*about, "asks", (" ".join(verdict.reasons) or f"The mode is {gate.mode}.") + only, depends)
+        return ToolStanding(
+            *about, "runs", f"{verdict.reason[0].upper()}{verdict.reason[1:]}.{only}", depends
+        )
+    return ToolStanding(
+        *about, "asks", (" ".join(verdict.reasons) or f"The mode is {gate.mode}.") + only, depends
+    )
 
 
 def _told(thread: Thread, tool: ToolStanding) -> ToolStanding:

@@ -8,7 +8,6 @@ from core.ops.viewer import Viewer
 from core.safety.audit import search
 from core.safety.audit.store import Filter
 
-
 _KEPT = ("position", "at", "workspace", "person", "operation", "success", "run_id")
 
 
@@ -30,6 +29,9 @@ async def _as_read(viewer: Viewer, rows: Sequence[Row]) -> list[Row]:
     for row in rows:
         is_withheld = row["audience"] is not None and row["audience"] not in places
         kept = {name: row[name] for name in _KEPT}
-        words = {"place": places.name(row["audience"] or ""), "details": None if is_withheld else row["details"]}
+        words = {
+            "place": places.name(row["audience"] or ""),
+            "details": None if is_withheld else row["details"],
+        }
         found.append(kept | words | {"is_withheld": is_withheld})
     return found

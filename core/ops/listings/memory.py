@@ -38,7 +38,8 @@ async def origins(db: Database, chat: Chat, workspace: Workspace) -> list[Knowle
         store.syncs(workspace.name), store.visible(Reach([workspace.name]), 1, source=FOLDER)
     )
     found = [
-        KnowledgeOrigin(workspace.name, FOLDER, "folder", row["total"], "current", row["created_at"]) for row in newest
+        KnowledgeOrigin(workspace.name, FOLDER, "folder", row["total"], "current", row["created_at"])
+        for row in newest
     ]
     by_name, never = {row["name"]: row for row in syncs}, {"documents": 0, "synced_at": None, "failure": ""}
     for name, entry in workspace.config.knowledge.items():

@@ -7,9 +7,9 @@ from contextlib import suppress
 from core.base.concurrency import together
 from core.base.errors import WatchbillError
 from core.base.text import printable
-from core.chat import Chat
+from core.chat import OPERATOR, Chat
 from core.ops.figures import people
-from core.ops.viewer import OPERATOR, Viewer
+from core.ops.viewer import Viewer
 from core.runs import Origin
 
 _ASKED, _ASKING_SECONDS = 20, 1

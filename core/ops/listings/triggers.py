@@ -41,7 +41,10 @@ async def trigger_health(viewer: Viewer, chat: Chat, workspaces: Sequence[Worksp
     db, found = viewer.db, []
     if not (entries := await catalog.entries(db, workspaces)):
         return []
-    pins, firings = await chat_store.pins(db), await db.rows(store.last_firings([(e.workspace, e.id) for e in entries]))
+    pins, firings = (
+        await chat_store.pins(db),
+        await db.rows(store.last_firings([(e.workspace, e.id) for e in entries])),
+    )
     latest = {(row["workspace"], row["trigger"]): row for row in firings}
     channels = [chat_store.pinned(pins, entry.trigger.channel) for entry in entries]
     places = await Places.among(viewer, channels)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from core.base.db import Database
+from core.base.db.store import PLAN_AFRESH
 from core.ops.figures import people, tally, wording
 from core.ops.figures.store import Scope
-from core.ops.figures.tally_store import PLAN_AFRESH
 from core.ops.run_list import store
 from core.ops.run_list.filters import RunFilter
 from core.ops.telemetry import outline

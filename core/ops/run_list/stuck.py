@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from core.base.db import Database
-from core.ops.figures.tally_store import PLAN_AFRESH
+from core.base.db.store import PLAN_AFRESH
 from core.ops.run_list import listing, store
 from core.ops.run_list.listing import ListedRun
 from core.ops.store import PROCESSES

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from core.base.db import Sql
+from core.base.db.store import PLAN_AFRESH
 from core.base.errors import RefusalError
 from core.base.text import clip, printable
-from core.ops.figures.tally_store import PLAN_AFRESH
 from core.ops.run_list import store
 from core.ops.run_list.listing import ListedRun
 from core.ops.viewer import Viewer

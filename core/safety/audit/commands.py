@@ -7,9 +7,9 @@ from core.base.errors import RefusalError
 from core.base.text import code_block
 from core.chat.commands import Command, Invocation
 from core.engine.registry import Registry
+from core.runs import store as runs
 from core.safety.audit.check import AUDIT_CHECK, AuditCheckKind, check_state, new_check
 from core.safety.audit.entries import Audit
-from core.runs import store as runs
 from core.safety.audit.search import latest, line
 from core.safety.audit.store import Filter
 
@@ -19,7 +19,9 @@ MOST_ENTRIES = 50
 
 def register(registry: Registry, audit: Audit) -> None:
     handler = partial(_audit, audit)
-    registry.add_command(Command("audit", "Show the latest audit entries, or verify them (admins)", handler, "[N | verify]"))
+    registry.add_command(
+        Command("audit", "Show the latest audit entries, or verify them (admins)", handler, "[N | verify]")
+    )
     registry.add_run_kind(AUDIT_CHECK, AuditCheckKind())
 
 
@@ -46,6 +48,8 @@ async def _verify(audit: Audit, invocation: Invocation) -> str:
         audit.note(run, "audit.verify", "the whole chain")
     said = "A worker is checking the chain. The result shows on the console's Audit page, and here next time."
     if state.result and (state.result.intact or state.result.broken):
-        found = "intact" if state.result.intact else "**broken**, and `watchbill audit verify` names the entry"
+        found = (
+            "intact" if state.result.intact else "**broken**, and `watchbill audit verify` names the entry"
+        )
         said += f" At {state.at:%Y-%m-%d %H:%M %Z} it was {found}."
     return said

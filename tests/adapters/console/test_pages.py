@@ -8,10 +8,10 @@ import sys
 import pytest
 
 from core.base.db import sql
-from core.runs import NewRun, Origin
-from core.runs import store as runs
 from core.evals import store as evals
 from core.evals.report import Attempt, CaseResult, Report
+from core.runs import NewRun, Origin
+from core.runs import store as runs
 from tests.automation.workflows.support import call, define, tool
 from tests.delegation.plans.support import plan
 from tests.harness import GENERAL, ROOT, until
@@ -39,7 +39,9 @@ async def test_approvals_and_the_audit(bot, slack, model, console, settings):
     settings(approvers=["slack:U0BOB", "slack:U0CAROL"])
     for workspace in ("default", "rival"):
         bot.agent("dev", workspace, tools=["ops", "ask_user"])
-    define(bot, tool("go", "restart", "${env}"), name="ship", command="ship", lock="${env}", inputs={"env": {}})
+    define(
+        bot, tool("go", "restart", "${env}"), name="ship", command="ship", lock="${env}", inputs={"env": {}}
+    )
     alice = await console.sign_in()
     assert "Nothing waits" in (await alice.get("approvals")).text
 
@@ -58,7 +60,9 @@ async def test_approvals_and_the_audit(bot, slack, model, console, settings):
     assert withheld[0] == "Approval Private" and withheld[2:4] == ["bob", "Private"]
     assert "Which colour?" in question[0] and "revision 1" in planned[0] and "staging" in step[0]
     card = await bot.card(first, "Approve")
-    assert page.html.find("a", string="Open the card")["href"].endswith(f"p{card.ts.replace('.', '')}?thread_ts={first}")
+    assert page.html.find("a", string="Open the card")["href"].endswith(
+        f"p{card.ts.replace('.', '')}?thread_ts={first}"
+    )
     assert [row[0] for row in page.rows("Locks")] == ["staging", "Private Frozen"]
     assert not any(word in page.body for word in ("zeppelin", "walrus", "hush", SECRET, "rival"))
 
@@ -95,7 +99,9 @@ async def test_approvals_and_the_audit(bot, slack, model, console, settings):
     operator = await console.sign_in(None)
 
     async def verified(visitor):
-        assert "checking" in (await visitor.submit((await visitor.get("audit")).forms("verify-audit")[0])).text
+        assert (
+            "checking" in (await visitor.submit((await visitor.get("audit")).forms("verify-audit")[0])).text
+        )
         await bot.settled()
         return [(await one.get("audit")).html.section.get_text(" ") for one in (alice, operator)]
 
@@ -114,7 +120,9 @@ async def embedder(bot):
 
 
 async def test_questions_and_knowledge_from_a_gateway(bot, model, console, settings, embedder):
-    settings(listen=["slack:#general", f"slack:{SECRET}"], knowledge={"wiki": {"site": f"{model.url}/s3cret/"}})
+    settings(
+        listen=["slack:#general", f"slack:{SECRET}"], knowledge={"wiki": {"site": f"{model.url}/s3cret/"}}
+    )
     bot.write("default/knowledge/vpn.md", VPN)
     bot.write("rival/knowledge/walrus.md", "The walrus has its own VPN.")
     model.respond = from_the_page
@@ -153,7 +161,14 @@ async def test_questions_and_knowledge_from_a_gateway(bot, model, console, setti
     ]
     for search, matches in (("vpn 100%", 1), ("zeppelin", 0), ("V_N", 0)):
         assert len((await alice.get("knowledge/facts", q=search)).forms("remove-fact")) == matches
-    for path in ("questions", "questions.csv", "knowledge", "knowledge/facts", "knowledge/lessons", "knowledge/recall"):
+    for path in (
+        "questions",
+        "questions.csv",
+        "knowledge",
+        "knowledge/facts",
+        "knowledge/lessons",
+        "knowledge/recall",
+    ):
         body = (await alice.get(path)).body
         assert not any(word in body for word in ("zeppelin", "walrus", "hush", "rival")), path
 
@@ -174,11 +189,16 @@ async def test_questions_and_knowledge_from_a_gateway(bot, model, console, setti
 
 async def test_agents_from_a_gateway(bot, model, console, settings):
     daily = {"cron": "0 9 * * *", "time_zone": "UTC", "agent": "dev"}
-    server = {"command": sys.executable, "args": [str(ROOT / "tests/standins/mcp_server.py"), str(bot.folder)]}
+    server = {
+        "command": sys.executable,
+        "args": [str(ROOT / "tests/standins/mcp_server.py"), str(bot.folder)],
+    }
     (bot.folder / "hold").touch()
     settings(
         rules=[{"tool": "edit_file", "action": "deny", "reason": "Not here."}],
-        mcp={"servers": {"slow": server, "lost": {"url": f"{model.url}/s3cret", "headers": {"X-A": "s3cret"}}}},
+        mcp={
+            "servers": {"slow": server, "lost": {"url": f"{model.url}/s3cret", "headers": {"X-A": "s3cret"}}}
+        },
         triggers={
             "digest": daily | {"channel": f"slack:{GENERAL}", "prompt": "Sum up the day."},
             "quiet": daily | {"channel": f"slack:{SECRET}", "prompt": "Find the zeppelin."},
@@ -217,7 +237,9 @@ async def test_agents_from_a_gateway(bot, model, console, settings):
     await alice.get("agents/one", 404, workspace="rival", name="assistant")
 
     # What a gateway leaves if it dies while it asks.
-    left = NewRun("left", "inquiry", Origin("default", "", "slack", "", ""), {"topic": "recall", "question": "Hi"})
+    left = NewRun(
+        "left", "inquiry", Origin("default", "", "slack", "", ""), {"topic": "recall", "question": "Hi"}
+    )
     await bot.db.batch(runs.start(left), sql("UPDATE runs SET created_at = '2020-01-01' WHERE key = 'left'"))
     await until(lambda: bot.rows("SELECT FROM runs WHERE key = 'left' HAVING count(*) = 0"))
 
