@@ -6,8 +6,10 @@ import sys
 import zipfile
 from pathlib import Path
 
+import aiohttp
 import pytest
 
+from tests.adapters.console.support import LINK
 from tests.harness import GENERAL, ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
@@ -55,16 +57,26 @@ async def test_in_slack_a_denial_changes_nothing_and_an_approval_restarts_once(b
 
 
 async def test_from_a_wheel_installed_elsewhere_one_command_does_the_job(install, no_key):
-    async def run(*command, typed=""):
+    async def run(*command, typed="", first=None):
         embedded = {"DATABASE_URL": None, "REDIS_URL": None}
         env = install.environment(PYTHONPATH=None, WATCHBILL_WORKSPACES=None, **embedded)
         pipe = asyncio.subprocess.PIPE
         process = await asyncio.create_subprocess_exec(
             *command, cwd=install.folder, env=env, stdin=pipe, stdout=pipe, stderr=pipe
         )
+        if first:
+            await first(process)
         out, err = await process.communicate(typed.encode())
         assert process.returncode == 0, err.decode()
         return out.decode()
+
+    async def open_the_console(process):
+        process.stdin.write(b"/console\n")
+        link = LINK.search((await process.stdout.readuntil(b"works once")).decode())[0]
+        async with aiohttp.ClientSession(raise_for_status=True) as http:
+            page = await http.post(link)
+            assert "Overview" in await page.text()
+            assert "--accent" in await (await http.get(page.url / "static/console.css")).text()
 
     uv = Path(sys.executable).with_name("uv")
     await run(uv, "build", "--wheel", "--out-dir", "dist", ROOT)
@@ -77,7 +89,7 @@ async def test_from_a_wheel_installed_elsewhere_one_command_does_the_job(install
     await run(uv, "venv", "--python", sys.executable, "venv")
     await run(uv, "pip", "install", "--python", "venv", wheel)
 
-    shown = await run("venv/bin/watchbill", "up", typed=f"{REQUEST}\nApprove\n")
+    shown = await run("venv/bin/watchbill", "up", typed=f"{REQUEST}\nApprove\n", first=open_the_console)
     sys.stdout.write(shown)
     assert "✓ shop_status" in shown and "✓ shop_restart checkout" in shown
     assert restarts(install) == ["checkout"]
