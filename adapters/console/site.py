@@ -36,7 +36,7 @@ class Console:
         self._services = services
         self._address = address
         self._sign_ins = SignIns(services.db, services.chat, services.audit)
-        self._actions = ActionPages(Actions(services.chat, inbox))
+        self._actions = ActionPages(Actions(services.chat, inbox, services.audit))
         self._requests = guards.RateLimit(guards.REQUESTS_PER_MINUTE, "requests")
         self._presses = guards.RateLimit(guards.ACTIONS_PER_MINUTE, "actions")
         self._pages_at_once = asyncio.Semaphore(PAGES_AT_ONCE)

@@ -3,8 +3,9 @@
 import hashlib
 import re
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
+from core.base.concurrency import KeyedLocks
 from core.base.db import Database
 from core.base.errors import RefusalError
 from core.base.records import load
@@ -17,6 +18,7 @@ from core.ops.console import store
 from core.ops.viewer import Viewer
 from core.runs import NO_SURFACE, Origin
 from core.safety.approvals import store as approvals
+from core.safety.audit import Audit
 
 Fields = Mapping[str, str]
 _WORDLESS = ("stop", "permissions", "audit")
@@ -38,6 +40,8 @@ class Outcome:
 class Actions:
     chat: Chat
     inbox: Inbox
+    audit: Audit
+    _starting: KeyedLocks = field(default_factory=KeyedLocks)
 
     async def start(self, viewer: Viewer, name: str, fields: Fields, form_id: str) -> str:
         """Start an action, and return its id. The same form with the same fields starts nothing new."""
@@ -45,18 +49,21 @@ class Actions:
             raise RefusalError("The console has no such action.")
         asked = repr((viewer.key, form_id, name, sorted(fields.items())))
         action_id = hashlib.sha256(asked.encode()).hexdigest()[:32]
-        try:
-            place, line = await ACTIONS[name](viewer, fields)
-            channel = await self._channel(viewer, place, line)
-        except RefusalError:
-            # The first of two presses may have removed what the second is about.
+        async with self._starting[action_id]:
             if await self.outcome(viewer, action_id):
                 return action_id
-            raise
-        call = CommandCall(
-            action_id, channel, place.conversation, viewer.key, line, reply_route=ON_PAGE, pressed=True
-        )
-        await self.inbox.command(call, key=_run_key(action_id))
+            place, line = await ACTIONS[name](viewer, fields)
+            channel = await self._channel(viewer, place, line)
+            # First, so that no crash leaves an action out of the audit. Stop and Retry add no entry of their own.
+            about = [f"{key} {fields[key][:18]}" for key in ("run", "fact", "grant") if key in fields]
+            details = ", ".join([name, *about])
+            await viewer.db.batch(
+                self.audit.entry("console.action", details, user=viewer.key, workspace=place.workspace)
+            )
+            call = CommandCall(
+                action_id, channel, place.conversation, viewer.key, line, reply_route=ON_PAGE, pressed=True
+            )
+            await self.inbox.command(call, key=_run_key(action_id))
         return action_id
 
     async def _channel(self, viewer: Viewer, place: Origin, line: str) -> Channel:

@@ -41,6 +41,8 @@ async def test_each_action_runs_the_chats_command_once_as_that_person(console, b
     assert not await bot.rows("SELECT FROM facts")
     assert len(await bot.rows("SELECT FROM runs WHERE starts_with(key, 'console:')")) == 1
     assert "removed already" in (await alice.submit(form, form="another")).text
+    audited = await bot.rows("SELECT person, details FROM audit WHERE operation = 'console.action'")
+    assert audited == [{"person": "slack:U0ALICE", "details": f"remove-fact, fact {form['fact']}"}]
     await operator.get(shown[0].url.path, 404)
     assert (await alice.get(shown[0].url.path, back="//example.com")).html.main.a["href"] == "/console/"
 

@@ -9,7 +9,9 @@ from adapters.console.pages import PAGES
 from tests.adapters.console.support import chromium
 from tests.standins.model import Answer, Failure
 
-MARKUP = "\"'></textarea></title><script>alert(1)</script><img src=//localhost:1/x onerror=alert(2)><b id=planted>"
+MARKUP = (
+    "\"'></textarea></title><script>alert(1)</script><img src=//localhost:1/x onerror=alert(2)><b id=planted>"
+)
 HOSTILE = f"{MARKUP} {{{{ 7*7 }}}} [x](javascript:alert(3)) \u202e{'W' * 200}"
 FAULTS = """() => [
     document.documentElement.scrollWidth > innerWidth && 'wider than a phone',
@@ -32,7 +34,7 @@ async def start_with_hostile_text(console, bot, slack, model):
 
 
 async def walk(page, problems):
-    """Open each page of the navigation, and of each kind of address that they link to, the first few."""
+    """Open each page of the navigation, and the first few links to each path."""
     wanted = await page.eval_on_selector_all("header a", "links => links.map(it => it.href)")
     assert len(wanted) == len(PAGES) + 2
     kinds, texts = [], []
@@ -43,9 +45,8 @@ async def walk(page, problems):
         problems += [(address, fault) for fault in await page.evaluate(FAULTS)]
         texts.append(await page.inner_text("main"))
         for link in await page.eval_on_selector_all("main a[href^='/']", "links => links.map(it => it.href)"):
-            kind = re.sub(r"[0-9]+|(?<==)[^&]*", "", link := link.partition("#")[0])
-            is_download = re.search(r"export|csv|json", link)
-            if link not in wanted and not is_download and kinds.count(kind) < (1 if "?" in link else 3):
+            kind = re.sub("[0-9]+", "", URL(link := link.partition("#")[0]).path)
+            if link not in wanted and not re.search("export|csv|json", link) and kinds.count(kind) < 3:
                 kinds.append(kind)
                 wanted.append(link)
     return "\n".join(texts)
@@ -65,7 +66,9 @@ async def enter(page):
         await page.keyboard.press("Enter")
 
 
-async def test_an_admin_signs_in_reads_hostile_text_and_acts_by_keyboard_on_a_phone(console, bot, slack, model):
+async def test_an_admin_signs_in_reads_hostile_text_and_acts_by_keyboard_on_a_phone(
+    console, bot, slack, model
+):
     async with chromium() as browser:
         await start_with_hostile_text(console, bot, slack, model)
         link, problems = URL(await console.link()), []
