@@ -8,11 +8,6 @@ def clip(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
-def excerpt(text: str, characters: int) -> str:
-    """The first `characters`, and then a mark if there were more."""
-    return text if len(text) <= characters else f"{text[:characters]}…"
-
-
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from core.base.errors import RefusalError, UnavailableError, WatchbillError
 from core.base.records import load
-from core.base.text import code_block, excerpt, inline_code
+from core.base.text import clip, code_block, inline_code
 from core.chat import ON_PAGE, File, Reply, Thread
 from core.chat.commands import Command, Invocation
 from core.engine.registry import Registry
@@ -80,7 +80,7 @@ def _as_file(case: Case, exchange: Exchange, scrubber: Scrubber, name: str) -> S
     comments = [f"Saved from run {exchange.run_id}.", *exchange.notes]
     if exchange.answer:
         label = f"Not taken as right, since {exchange.doubt}" if exchange.doubt else "The answer was"
-        comments.append(f"{label}: {excerpt(scrubber.text(exchange.answer), _ANSWER_CHARACTERS)}")
+        comments.append(f"{label}: {clip(scrubber.text(exchange.answer), _ANSWER_CHARACTERS)}")
     text = as_yaml(case, comments)
     if len(text.encode()) > MAX_BYTES:
         raise RefusalError(f"The case would be larger than {MAX_BYTES // 1024} KiB. Write it by hand.")

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from core.base.errors import WatchbillError
-from core.base.text import excerpt
+from core.base.text import clip
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class BrokenFile(WatchbillError):
 
 def quote(text: str) -> str:
     """Quote someone's text, short and with invisible characters spelled out."""
-    return repr(excerpt(text, 60))
+    return repr(clip(text, 60))
 
 
 def nearest(word: str, choices: Collection[str], cutoff: float = 0.6) -> str | None:

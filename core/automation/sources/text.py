@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 
 from core.base.errors import WatchbillError
-from core.base.text import excerpt
+from core.base.text import clip
 from core.content.parsers import extract
 
 EXCERPT_CHARACTERS = 200_000
@@ -22,7 +22,7 @@ def digest(*parts: object) -> str:
 
 
 def cut(text: str, most: int) -> str:
-    return excerpt(_UNSTORABLE.sub("\ufffd", text), most)
+    return clip(_UNSTORABLE.sub("\ufffd", text), most)
 
 
 def line(text: str, most: int = 200) -> str:

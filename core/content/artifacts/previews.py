@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from itertools import islice
 
-from core.base.text import excerpt, without_middle
+from core.base.text import clip, without_middle
 from core.content.artifacts import originals, store
 from core.content.artifacts.store import Artifact
 from core.engine.tools import Call, Outcome
@@ -112,7 +112,7 @@ def keep_result(run: Run, step: str, tool: str, result: ToolResult) -> str:
     """
     artifact = _output(run, step, tool, result.text)
     run.stage(store.add(run.origin, artifact))
-    opening = excerpt(result.text, _OPENING_CHARACTERS)
+    opening = clip(result.text, _OPENING_CHARACTERS)
     images = " Its pictures are no longer shown." if result.images else ""
     return f"{opening}\n[The rest is left out to make room. {_how_to_read(artifact)}{images}]"
 

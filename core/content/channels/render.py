@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from core.base.text import excerpt
+from core.base.text import clip
 from core.chat import Channel, Message, Person, Thread, store
 from core.chat.channel_claims import ChannelClaims
 from core.workspaces.secrets import Redactor
@@ -35,7 +35,7 @@ def zone_of(person: Person) -> tzinfo:
 
 def line(message: Message, zone: tzinfo, characters: int, redactor: Redactor) -> str:
     """Write one message for a model. Further lines are indented, so that none can pass for someone else's message."""
-    text = excerpt(redactor.redact(message.full_text), characters)
+    text = clip(redactor.redact(message.full_text), characters)
     said = "\n    ".join(text.splitlines())
     return f"[{message.sent_at.astimezone(zone):%a %Y-%m-%d %H:%M}] {message.sender.name}: {said}"
 

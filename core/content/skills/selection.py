@@ -3,7 +3,7 @@
 import asyncio
 from itertools import islice
 
-from core.base.text import excerpt, has_word
+from core.base.text import clip, has_word
 from core.chat import Thread
 from core.chat.commands import Invocation
 from core.content.skills import files, learned, store
@@ -53,7 +53,7 @@ def _sources(thread: Thread, name: str, text: str) -> list[Source]:
 
 def note(thread: Thread, _: Agent) -> str | None:
     lines = [
-        f"- {skill.name}: {excerpt(skill.description, DESCRIPTION_CHARACTERS)}"
+        f"- {skill.name}: {clip(skill.description, DESCRIPTION_CHARACTERS)}"
         for skill in skills_of(thread).values()
     ]
     return "\n".join([_NOTE, *lines]) if lines else None
@@ -108,7 +108,7 @@ async def listing(invocation: Invocation) -> str:
     lessons = await run.db.rows(store.learned_skills(run.origin))
     changed = learned.in_force(in_files, lessons)
     lines = [
-        f"- **{skill.name}**: {excerpt(skill.description, DESCRIPTION_CHARACTERS)}"
+        f"- **{skill.name}**: {clip(skill.description, DESCRIPTION_CHARACTERS)}"
         + f" Triggers: {', '.join(skill.triggers)}." * bool(skill.triggers)
         + (f" See `/learned show {changed[skill.name]['id']}`." if skill.name in changed else "")
         for skill in learned.with_lessons(in_files, lessons).values()

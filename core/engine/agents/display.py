@@ -12,7 +12,7 @@ from typing import Self
 
 from core.base.concurrency import cancel
 from core.base.records import load
-from core.base.text import counted, excerpt, printable
+from core.base.text import clip, counted, printable
 from core.chat import Button, Card, LiveMessage, Reply, Thread
 from core.chat.steps import StepLine, StepState, draw_steps
 from core.engine.agents.presence import Presence
@@ -88,7 +88,7 @@ class Display:
         """End a very long reply early. Posting it takes minutes, and someone has asked to stop."""
         text = "\n\n".join(self._said)
         if len(text) > STOPPED_CHARACTERS:
-            self._said = [excerpt(text, STOPPED_CHARACTERS), last_word]
+            self._said = [clip(text, STOPPED_CHARACTERS), last_word]
 
     def _draft(self) -> Reply:
         text = "\n\n".join(filter(None, [*self._said, self._streaming.lstrip()]))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from core.base.db import Row
-from core.base.text import excerpt
+from core.base.text import clip
 from core.chat.inputs import Place
 from core.engine.agents.history import as_data
 from core.engine.agents.store import NOTICE_SPEAKER
@@ -33,7 +33,7 @@ def where(place: Place) -> str:
         room = "a channel"
     line = f"[In {room} on {place.platform.capitalize()}]"
     about = [
-        f"{label}: {excerpt(' '.join(text.split()), _TOPIC_CHARACTERS)}"
+        f"{label}: {clip(' '.join(text.split()), _TOPIC_CHARACTERS)}"
         for label, text in (("The channel's topic", place.topic), ("The thread's title", place.thread_title))
         if text
     ]
@@ -49,7 +49,7 @@ def told(earlier: Sequence[Row]) -> Sourced:
         if room <= 0:
             break
         speaker = row["speaker_name"] if row["role"] == "user" else f"You ({row['speaker_name']})"
-        text = excerpt("\n".join([row["text"], *([row["seen"]["text"]] if row["seen"] else [])]), room)
+        text = clip("\n".join([row["text"], *([row["seen"]["text"]] if row["seen"] else [])]), room)
         room -= len(text)
         if row["role"] == "user" and row["speaker"] != NOTICE_SPEAKER and not row["seen"]:
             sources += (

@@ -12,7 +12,7 @@ from cachetools import LRUCache
 
 from core.base.db import Database
 from core.base.errors import WatchbillError
-from core.base.text import excerpt
+from core.base.text import clip
 from core.engine.registry import AgentContext
 from core.engine.tools import Call, Outcome, Tool, Toolbox
 from core.engine.tools.toolbox import FIND_TOOLS, loading
@@ -78,7 +78,7 @@ class ToolSearch:
         if not toolbox.is_large:
             return []
         tools = list(toolbox.deferred.values())
-        groups = excerpt(", ".join(sorted({tool.group for tool in tools if tool.group})), _GROUPS_CHARACTERS)
+        groups = clip(", ".join(sorted({tool.group for tool in tools if tool.group})), _GROUPS_CHARACTERS)
         about = (
             "You have many more tools than you are shown. Search them by what they do, once for each step of a task, "
             f"before you say that you cannot do it. You can then call those that it finds. They come from: {groups}"

@@ -2,7 +2,7 @@
 
 import json
 
-from core.base.text import excerpt
+from core.base.text import clip
 from core.engine.tools import Call, Outcome
 from core.memory import working
 from core.memory.timeline import store
@@ -23,10 +23,10 @@ async def note_call(call: Call, outcome: Outcome) -> Outcome:
     has_own_audience = bool(outcome.sources) or tool.trust is None or tool.group == "artifacts"
     arguments = call.thread.redactor.redact(json.dumps(call.arguments, ensure_ascii=False)[:10_000])
     ending = "failed" if outcome.is_error else "succeeded"
-    text = f"{call.agent.name} called {tool.name} {excerpt(arguments, CALL_CHARACTERS)}, which {ending}"
+    text = f"{call.agent.name} called {tool.name} {clip(arguments, CALL_CHARACTERS)}, which {ending}"
     call_id = None
     if outcome.text and not has_own_audience:
-        text += f": {excerpt(' '.join(outcome.text[:10_000].split()), CALL_CHARACTERS)}"
+        text += f": {clip(' '.join(outcome.text[:10_000].split()), CALL_CHARACTERS)}"
         if len(outcome.text) > CALL_CHARACTERS:
             call_id = id_of_call(run, call.step)
     run.stage(store.add_event(run.id, "call", text, call_id=call_id))

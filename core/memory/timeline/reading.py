@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from core.base.db import Row, Sql
 from core.base.errors import WatchbillError
-from core.base.text import excerpt
+from core.base.text import clip
 from core.chat import TURN, Message, Thread, top_of
 from core.chat import store as chat
 from core.chat.history_limits import THREAD_MESSAGES
@@ -47,7 +47,7 @@ class Reader:
         await _store_unheard(thread)
         part_bytes = 2 * room_in(self.meter.model(thread.workspace, "fast"))
         writer = MemoryWriter(self.meter, thread)
-        condenser = Condenser(writer, excerpt(self.request, _REQUEST_CHARACTERS), min(part_bytes, PART_BYTES))
+        condenser = Condenser(writer, clip(self.request, _REQUEST_CHARACTERS), min(part_bytes, PART_BYTES))
         rows = await self._rows(span)
         for _ in range(_READINGS):
             entries = await self._entries(rows)

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from core.base.text import excerpt
+from core.base.text import clip
 from core.engine.sources import Source
 from core.engine.tools.arguments import values_in
 
@@ -118,4 +118,4 @@ def _addresses(text: str) -> list[str]:
 
 
 def _quoted(value: str) -> str:
-    return f"“{excerpt(' '.join(value.split()), _QUOTED_CHARACTERS)}”"
+    return f"“{clip(' '.join(value.split()), _QUOTED_CHARACTERS)}”"

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Mapping
 
 from core.base.errors import RefusalError
-from core.base.text import excerpt
+from core.base.text import clip
 from core.chat import Person, Thread
 from core.chat.commands import Command, Invocation
 from core.engine.registry import AgentContext, Registry
@@ -106,7 +106,7 @@ class Hooks:
         raise RefusalError(self._shown(f"Blocked, because the {hook.event} hook at {_place(hook)} {fault}"))
 
     def _shown(self, text: str) -> str:
-        return excerpt(self._redactor.redact(text), MAX_REASON_CHARACTERS)
+        return clip(self._redactor.redact(text), MAX_REASON_CHARACTERS)
 
     async def _list(self, invocation: Invocation) -> str:
         workspace = invocation.thread.workspace
