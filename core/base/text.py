@@ -17,6 +17,11 @@ def printable(text: str) -> str:
     return "".join(filter(str.isprintable, " ".join(text.split())))
 
 
+def escape_markdown(text: str) -> str:
+    """Write text as one line that Markdown leaves as it is."""
+    return re.sub(r"([\\`*_~\[\]<>&|])", r"\\\1", " ".join(text.split()))
+
+
 def inline_code(text: str, most: int | None = None) -> str:
     """Wrap text as Markdown's inline code, which the text cannot end early."""
     return f"`{' '.join(text.replace('`', ' ').split())[:most]}`"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from core.base.db import Row
-from core.base.text import clip, inline_code
+from core.base.text import clip, escape_markdown, inline_code
 from core.engine import source_store
 from core.engine.registry import Draft
 
@@ -21,7 +21,6 @@ _CODE_OR_MARKS = re.compile(
     re.DOTALL,
 )
 _ENDS_A_WORD, _ENDS_A_SENTENCE = re.compile(r"(?<=[A-Za-z0-9_])"), re.compile(r"[.!]?$|[.!]\s", re.MULTILINE)
-_SPECIAL = re.compile(r"([\\`*_~\[\]<>&|])")
 
 
 @dataclass(frozen=True)
@@ -111,5 +110,5 @@ def linked(title: str, link: str | None) -> str:
     title = clip(" ".join(title.split()), _TITLE_CHARACTERS)
     if not link or not re.match(r"https?://[^/@\s]+(/|$)", link):
         return inline_code(title)
-    escaped, address = _SPECIAL.sub(r"\\\1", title), quote(link, safe="%/:?#&=+@,;!$*'~")
-    return f"[{escaped}]({address})"
+    address = quote(link, safe="%/:?#&=+@,;!$*'~")
+    return f"[{escape_markdown(title)}]({address})"

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from core.base.db import Database, DatabaseDownError
+from core.base.text import inline_code
 from core.chat import Person, Reply
 from core.engine.tools import Call, Tool
 from core.mcp.connection import SignInNeededError, import_sdk
 from core.mcp.launch import ServerLaunch
-from core.mcp.markdown import code, link
+from core.mcp.markdown import link
 from core.mcp.pool import Pool
 from core.workspaces import Workspaces
 
@@ -55,7 +56,7 @@ class Accounts:
         url = await (await self._sign_ins()).link(launch, launch.owner(person), person, challenge)
         whose = "your own requests" if launch.per_person else "everyone in this workspace"
         return Reply(
-            f"{link('Sign in', url)}\n\nI will use that {code(launch.name)} account for {whose}. "
+            f"{link('Sign in', url)}\n\nI will use that {inline_code(launch.name)} account for {whose}. "
             "The link works for ten minutes. Do not pass it on."
         )
 

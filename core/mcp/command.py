@@ -4,12 +4,11 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from core.base.errors import RefusalError
-from core.base.text import counted
+from core.base.text import counted, inline_code
 from core.chat import Person
 from core.chat.commands import Command, Invocation
 from core.mcp.accounts import Accounts
 from core.mcp.launch import ServerLaunch
-from core.mcp.markdown import code
 from core.mcp.pool import Pool
 from core.mcp.status import ServerStatus
 from core.mcp.store import request_reload
@@ -55,17 +54,19 @@ class McpCommand:
             case "logout":
                 launch = await self._signable(invocation, server)
                 await self.accounts.sign_out(launch, person)
-                return f"Signed out of {code(launch.name)}."
+                return f"Signed out of {inline_code(launch.name)}."
         raise RefusalError(f"Write `/mcp {_USAGE}`.")
 
     async def _signable(self, invocation: Invocation, server: str) -> ServerLaunch:
         plan = self.pool.plan(invocation.thread.workspace)
         name = _named(plan.workspace, server)
         if (launch := plan.launches.get(name)) is None:
-            raise RefusalError(f"{code(name)} is not in use. {plan.skipped.get(name, 'It is disabled.')}")
+            raise RefusalError(
+                f"{inline_code(name)} is not in use. {plan.skipped.get(name, 'It is disabled.')}"
+            )
         if not launch.entry.oauth:
             raise RefusalError(
-                f"{code(name)} has no `oauth` in its entry, so there is nothing to sign in to."
+                f"{inline_code(name)} has no `oauth` in its entry, so there is nothing to sign in to."
             )
         if not launch.per_person:
             await invocation.require_admin("sign in or out for everyone")
@@ -76,20 +77,25 @@ def _named(workspace: Workspace, typed: str) -> str:
     for name in workspace.mcp_servers:
         if name.lower() == typed.lower():
             return name
-    raise RefusalError(f"Name one of these servers: {', '.join(map(code, sorted(workspace.mcp_servers)))}.")
+    raise RefusalError(
+        f"Name one of these servers: {', '.join(map(inline_code, sorted(workspace.mcp_servers)))}."
+    )
 
 
 def _line(status: ServerStatus) -> str:
-    line = f"{code(status.name)}: {status.state}"
+    line = f"{inline_code(status.name)}: {status.state}"
     if status.state == "needs sign-in":
-        return f"{line}. Write {code(f'/mcp login {status.name}')}."
+        return f"{line}. Write {inline_code(f'/mcp login {status.name}')}."
     if status.state == "connected":
         line += f", {counted(len(status.tools), 'tool')}"
         line += f", {len(status.dropped)} left out" if status.dropped else ""
-    return f"{line}. {code(status.problem)}" if status.problem else line
+    return f"{line}. {inline_code(status.problem, 1000)}" if status.problem else line
 
 
 def _with_tools(status: ServerStatus) -> str:
     offered = [f"- `{tool.name}` ({tool.effect})" for tool in status.tools]
-    dropped = [f"- {code(name)} is left out: {code(reason)}" for name, reason in status.dropped.items()]
+    dropped = [
+        f"- {inline_code(name, 200)} is left out: {inline_code(reason, 1000)}"
+        for name, reason in status.dropped.items()
+    ]
     return "\n".join([_line(status), *offered, *dropped])

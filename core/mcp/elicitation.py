@@ -10,9 +10,10 @@ from urllib.parse import quote, urlsplit
 from jsonschema import Draft202012Validator
 from mcp import types
 
+from core.base.text import inline_code
 from core.chat import Field, Reply
 from core.engine.tools import Call
-from core.mcp.markdown import code, link
+from core.mcp.markdown import link
 from core.mcp.schemas import UnusableSchemaError, mend
 from core.safety.questions import ask_and_hold
 
@@ -56,8 +57,10 @@ class Elicitation:
             return False
         # The host is named apart, because a URL can begin with another one, as in https://bank.com@other.com.
         host = quote(urlsplit(question.url).netloc.rpartition("@")[2], safe=":")
-        target = f"{link('Open the link', question.url)}\n\nIt leads to {code(host)}."
-        await self.call.thread.tell(Reply(f"{code(self.server)} asks: {code(question.message)}\n\n{target}"))
+        target = f"{link('Open the link', question.url)}\n\nIt leads to {inline_code(host, 1000)}."
+        await self.call.thread.tell(
+            Reply(f"{inline_code(self.server)} asks: {inline_code(question.message, 1000)}\n\n{target}")
+        )
         return True
 
     async def _ask(self, text: str, fields: tuple[Field, ...]) -> Mapping[str, str] | None:

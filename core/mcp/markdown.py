@@ -1,12 +1,6 @@
-"""Puts a server's words into a reply, where they must stay text."""
+"""Puts a server's address into a reply, where it must hide nothing."""
 
 from urllib.parse import quote
-
-MAX_CHARACTERS = 1_000
-
-
-def code(text: str) -> str:
-    return "`" + " ".join(text[:MAX_CHARACTERS].replace("`", "'").split()) + "`"
 
 
 def link(label: str, url: str) -> str:

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass, replace
 
 from core.base.errors import RefusalError
+from core.base.text import escape_markdown
 from core.chat.commands import Invocation
 from core.chat.reach_store import Reach
 from core.memory import consent, consent_store, fact_store, working
 from core.memory.recall import Recall, SearchScope
-from core.memory.resume import plain
 from core.safety.audit import Audit
 
 USAGE = "[add FACT | list | remove NUMBER | search WORDS | profile TEXT | off | on]"
@@ -69,7 +69,7 @@ class MemoryCommand:
         scope = SearchScope.of(invocation.thread)
         found = await self.recall.search(scope, invocation.arguments, limit=_FOUND, characters=300)
         lines = [
-            f"- {f'**{one.source}** ' * (one.kind == 'fact')}{plain(one.text)} "
+            f"- {f'**{one.source}** ' * (one.kind == 'fact')}{escape_markdown(one.text)} "
             + _credit(one.speaker_name, f"{one.said_at:%Y-%m-%d}", one.link)
             for one in found
         ]
@@ -87,7 +87,10 @@ class MemoryCommand:
 
 async def _show(invocation: Invocation) -> str:
     working_memory = await working.read_working_memory(invocation.thread, with_done=_DONE_SHOWN)
-    sections = [f"**{plain(title)}**\n\n{text}" for title, text in working_memory.sections(invocation.person)]
+    sections = [
+        f"**{escape_markdown(title)}**\n\n{text}"
+        for title, text in working_memory.sections(invocation.person)
+    ]
     return "\n\n".join(sections) or "Working memory is empty here. `/memory list` shows the facts."
 
 
@@ -98,7 +101,7 @@ async def _list(invocation: Invocation) -> str:
     if not rows:
         return "I know no facts here. `/memory add` adds one, and `/dream` draws them from what was said."
     lines = [
-        f"- **{row['id']}** {plain(row['text'])} "
+        f"- **{row['id']}** {escape_markdown(row['text'])} "
         + _credit(row["speaker_name"], f"{row['created_at']:%Y-%m-%d}", row["link"])
         for row in rows
     ]
@@ -108,7 +111,7 @@ async def _list(invocation: Invocation) -> str:
 
 
 def _credit(name: str, day: str, link: str | None) -> str:
-    return f"({plain(name)}, {f'[{day}]({link})' if link else day})"
+    return f"({escape_markdown(name)}, {f'[{day}]({link})' if link else day})"
 
 
 async def _opt_out(invocation: Invocation) -> str:

@@ -1,13 +1,13 @@
 """`/resume`: the latest conversations, with links. Their titles are written when first listed."""
 
 import logging
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from core.base.concurrency import together
 from core.base.db import Row
 from core.base.errors import RefusalError
+from core.base.text import escape_markdown
 from core.chat.commands import Invocation
 from core.engine.usage import Meter
 from core.memory import history_store
@@ -21,11 +21,6 @@ _TASK = (
     "Give each numbered conversation a title of at most eight words, in its own language. "
     'Reply with JSON only: {"1": "title", ...}.'
 )
-
-
-def plain(text: str) -> str:
-    """Escape text as one line that Markdown leaves as it is."""
-    return re.sub(r"([\\`*_~\[\]<>|])", r"\\\1", " ".join(text.split()))
 
 
 @dataclass(frozen=True)
@@ -65,7 +60,7 @@ async def _entitle(writer: MemoryWriter, rows: Sequence[Row]) -> None:
 
 
 def _line(row: Row) -> str:
-    title = plain(row["title"] or row["opening"][:_TITLE_CHARACTERS]) or "Untitled"
-    place = f"#{plain(row['name'])}, " if row["name"] and row["visibility"] != "direct" else ""
+    title = escape_markdown(row["title"] or row["opening"][:_TITLE_CHARACTERS]) or "Untitled"
+    place = f"#{escape_markdown(row['name'])}, " if row["name"] and row["visibility"] != "direct" else ""
     linked = f"[{title}]({row['link']})" if row["link"] else title
     return f"- {linked} ({place}{row['active_at']:%Y-%m-%d})"

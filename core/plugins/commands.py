@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from core.base.errors import RefusalError
+from core.base.text import inline_code
 from core.chat import Card
 from core.chat.commands import Command, Invocation
-from core.mcp.markdown import code
 from core.plugins.calls import CrashError, call
 from core.plugins.contexts import Contexts
 from core.plugins.declarations import DeclaredCommand
@@ -103,7 +103,9 @@ class PluginCommands:
             late = f"`/{name}` took too long."
             raise RefusalError(late if declared.read_only else f"{late} {_UNKNOWN}") from None
         except CrashError as error:
-            raise RefusalError(f"`/{name}` failed: {code(thread.redactor.redact(str(error)))}") from None
+            raise RefusalError(
+                f"`/{name}` failed: {inline_code(thread.redactor.redact(str(error)), 1000)}"
+            ) from None
         except PluginError as error:
             raise RefusalError(thread.redactor.redact(str(error))[:MAX_ANSWER]) from None
         text = thread.redactor.redact(str(answer or "Done."))
@@ -114,7 +116,7 @@ def _listing(workspace: Workspace) -> str:
     workspace_plugins, lines = plugins_of(workspace), []
     for name in sorted({*workspace_plugins.loaded, *workspace_plugins.faults}):
         if plugin := workspace_plugins.loaded.get(name):
-            lines.append(f"- **{name}** ({code(plugin.code.home.label)}): {_parts(plugin)}")
+            lines.append(f"- **{name}** ({inline_code(plugin.code.home.label)}): {_parts(plugin)}")
         if problems := workspace_plugins.faults.get(name):
             state = "has a mistake, so its last good version is in use" if plugin else "is not loaded"
             lines.append(f"- **{name}** {state}: {' '.join(_told(workspace, p) for p in problems)}")
@@ -123,9 +125,9 @@ def _listing(workspace: Workspace) -> str:
         f"- {_told(workspace, problem)}" for problem in workspace_plugins.problems if problem not in known
     ]
     if workspace_plugins.unused:
-        lines.append(f"- Not in `plugins.enabled`: {', '.join(map(code, workspace_plugins.unused))}")
+        lines.append(f"- Not in `plugins.enabled`: {', '.join(map(inline_code, workspace_plugins.unused))}")
     if disabled := workspace.config.plugins.disabled:
-        lines.append(f"- Turned off: {', '.join(map(code, disabled))}")
+        lines.append(f"- Turned off: {', '.join(map(inline_code, disabled))}")
     return "\n".join(lines) or "This workspace has no plugins."
 
 
@@ -133,7 +135,7 @@ def _told(workspace: Workspace, problem: Problem) -> str:
     """Describe a problem without the machine's folders."""
     root, file = workspace.path.absolute().parent, problem.file.absolute()
     short = file.relative_to(root) if file.is_relative_to(root) else file.relative_to(file.parent)
-    return code(str(replace(problem, file=short)))
+    return inline_code(str(replace(problem, file=short)), 1000)
 
 
 def _parts(plugin: LoadedPlugin) -> str:
@@ -147,6 +149,6 @@ def _parts(plugin: LoadedPlugin) -> str:
         "Marked read-only": declared.marks,
     }
     sentences = [declared.description.removesuffix(".")]
-    sentences += [f"{title}: {', '.join(map(code, names))}" for title, names in named.items() if names]
+    sentences += [f"{title}: {', '.join(map(inline_code, names))}" for title, names in named.items() if names]
     sentences += ["A prompt note"] * bool(plugin.note) + ["A memory provider"] * (declared.memory is not None)
     return " ".join(f"{sentence}." for sentence in sentences if sentence) or "It adds nothing."

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from core.mcp.markdown import code
+from core.base.text import inline_code
 from core.plugins import Plugin, PluginError
 from core.plugins.contexts import InsideContext
 from core.plugins.pages import store
@@ -59,7 +59,7 @@ def make_plugin(base_url: str, *, is_public: bool) -> Plugin:
         if verb.lower() not in ("", "list"):
             raise PluginError(f"Write `/pages {_USAGE}`.")
         lines = [
-            f"- {row['id']}: {code(row['title'])}, [open]({base_url}/pages/{row['token']}) "
+            f"- {row['id']}: {inline_code(row['title'])}, [open]({base_url}/pages/{row['token']}) "
             f"until {row['expires_at'].astimezone(UTC):{WHEN}}"
             for row in await run.db.rows(store.visible(run.origin))
         ]
