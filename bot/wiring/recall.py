@@ -15,9 +15,11 @@ from core.base.concurrency import Background
 from core.base.errors import WatchbillError
 from core.base.findings import Finding
 from core.base.network import trust_cure
+from core.chat.commands import Command
 from core.memory import knowledge
-from core.memory.recall import Embedder, EmbeddingModel, Recall, commands
+from core.memory.recall import Embedder, EmbeddingModel, Recall, tools
 from core.memory.recall.backlog import Backlog
+from core.memory.recall.reindex import reindex
 from core.memory.recall.store import count_unembedded
 from core.memory.recall.tool_search import ToolSearch
 from core.models import DEFAULT_BASE_URLS, Endpoint
@@ -35,7 +37,10 @@ def wire(parts: Parts) -> None:
     stack = AsyncExitStack()
     recall = Recall(parts.db, embedder_for(parts.settings, stack))
     parts.shared.recall = recall
-    commands.register(parts.registry, recall)
+    tools.register(parts.registry, recall)
+    parts.registry.add_command(
+        Command("reindex", "Embed this workspace's memory again", partial(reindex, recall))
+    )
     parts.registry.implicit_tools.append(ToolSearch(parts.db, recall.embedder).offer)
     knowledge.register(parts.registry, parts.chat, parts.secret_variables)
     parts.registry.request_listeners.append(recall.expect)

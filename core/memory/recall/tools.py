@@ -1,16 +1,15 @@
-"""The tools `search_memory` and `read_source`, and `/reindex`."""
+"""The tools `search_memory` and `read_source`."""
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from core.base.records import load
-from core.chat.commands import Command, Invocation
 from core.engine import source_store
 from core.engine.citations import HOW_TO_CITE
 from core.engine.registry import Registry
 from core.engine.tools import Call, Outcome, Tool, ToolError
-from core.memory.recall import search_store, store
+from core.memory.recall import search_store
 from core.memory.recall.render import READ_SOURCE, for_model, source_of
 from core.memory.recall.search import Recall
 from core.memory.recall.store import Passage
@@ -52,7 +51,6 @@ def register(registry: Registry, recall: Recall) -> None:
         READ_SOURCE, about, _READ_PARAMETERS, _read_source, effect="read", group=READ_SOURCE, deferred=True
     )
     registry.implicit_tools.append(lambda *_: [read_on])
-    registry.add_command(Command("reindex", "Embed this workspace's memory again", partial(_reindex, recall)))
 
 
 def _moment(text: str | None, *, end: bool = False) -> datetime | None:
@@ -102,16 +100,3 @@ async def _read_source(call: Call) -> Outcome:
         else "That is the end."
     )
     return Outcome(f"[{number}]\n{part.text}\n({rest})", sources=(source_of(part, options, "untrusted"),))
-
-
-async def _reindex(recall: Recall, invocation: Invocation) -> str:
-    await invocation.require_admin("reindex its memory")
-    run = invocation.thread.run
-    if not recall.embedder.is_on:
-        return "Embeddings are off (WATCHBILL_EMBEDDER), and the index of words is always up to date."
-    if left := (await run.db.rows(store.count_unembedded(run.origin.workspace)))[0]["count"]:
-        state = "" if recall.embedder.space else " The embedder has not loaded: see `watchbill doctor`."
-        if left > 100 or state:
-            return f"Embedding is under way, with {left:,} to go. Recall works meanwhile.{state}"
-    run.stage(store.requeue(run.origin.workspace))
-    return "Embedding everything again. Recall works meanwhile, and `/reindex` shows how much is left."
