@@ -7,11 +7,9 @@ from core.chat import store as chat_store
 from core.chat.reach_store import Reach
 from core.coding.review.findings import ROLE, ReviewFinding
 from core.memory import fact_store
+from core.memory.recall.store import COMMAND_LINE
 from core.runs import NO_SURFACE, Origin
 from core.workspaces.secrets import Redactor
-
-COMMAND_LINE = "command-line"
-"""The audience that every channel sees, unless it is shared with outsiders."""
 
 
 def at_command_line(workspace: str) -> tuple[Origin, Sql]:

@@ -8,7 +8,7 @@ from core.chat import Thread
 from core.engine import source_store
 from core.engine.citations import keep_known
 from core.engine.sources import Citable, Source, Sourced, Trust
-from core.memory.recall.store import KINDS, WHOLE_WORKSPACE, Kind, Passage
+from core.memory.recall.store import COMMAND_LINE, KINDS, WHOLE_WORKSPACE, Kind, Passage
 from core.workspaces.sections.knowledge import FOLDER
 from core.workspaces.sections.recall import RecallOptions
 
@@ -86,7 +86,7 @@ def source_of(one: Passage, options: RecallOptions, trust: Trust) -> Source:
         about = one.speaker, one.link or "", one.audience, one.source, one.locator
         return Source(f"a {one.kind} from memory", one.text, trust, *about)
     # The command line's audience is visible in every channel but the shared ones, as knowledge is.
-    audience = "" if options.share_knowledge else "command-line"
+    audience = "" if options.share_knowledge else COMMAND_LINE
     trust = "trusted" if one.speaker_name.startswith(f"{FOLDER}/") else trust
     return Source(
         f"the document {one.speaker_name}", one.text, trust, "", one.link or "", audience, locator=one.locator

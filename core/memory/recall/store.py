@@ -11,6 +11,8 @@ from core.memory.recall.embedding import TEXT_CHARACTERS, QueryVector
 
 Kind = Literal["message", "fact", "document"]
 KINDS: tuple[Kind, ...] = ("message", "fact", "document")
+COMMAND_LINE = "command-line"
+"""The audience that every channel sees, unless it is shared with outsiders."""
 WHOLE_WORKSPACE = "*"
 """The audience of what every channel of a workspace may see."""
 _BATCH = 32
