@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 
 import psutil
@@ -16,6 +17,7 @@ from benchmarks.chaos.cluster import cluster
 from benchmarks.chaos.platforms import open_platforms
 from benchmarks.chaos.script import wording
 from core.base.concurrency import together
+from tests.memory.prose import prose
 from tests.standins.model import Answer
 
 CHANNELS, PEOPLE = 200, 2000
@@ -27,6 +29,15 @@ WARM_UP = 0.25
 # Room for the caches of threads and people, which are bounded and still filling.
 MOST_BYTES_PER_TURN = 500
 ANSWER = "The service is healthy, and nothing needs doing. " * 4 + "That is all."
+WORDS_IN_QUESTION = (2, 2, 5, 5, 10, 20, 50, 250)
+DOCUMENTS, WORDS_IN_DOCUMENT = 5, 10_000
+LULL_SECONDS = 3
+
+
+def question(number, chance):
+    """Of any length, and with an id that no tokenizer has seen."""
+    words = prose(chance, 1, chance.choice(WORDS_IN_QUESTION))
+    return f"{words} {chance.getrandbits(64):x}. {wording(number, 'short')}"
 
 
 def respond(request):
@@ -37,27 +48,34 @@ def respond(request):
 
 
 class Endurance:
-    def __init__(self, running, turns):
+    def __init__(self, running):
         self.samples, self.counts = [], Counter()
-        self._running, self._turns = running, turns
-        self._numbers = iter(range(turns))
+        self._running = running
         self._processes = {seat.role: psutil.Process(seat.process.process.pid) for seat in running.seats}
+        self._chance = random.Random(0)
 
-    async def talk(self, name, chance):
-        platform = self._running.platforms[name]
+    async def burst(self, numbers):
+        """A long document changes, and everyone talks at once. Memory is read after a lull."""
+        document = prose(self._chance, WORDS_IN_DOCUMENT, WORDS_IN_DOCUMENT)
+        self._running.install.write(f"default/knowledge/{len(self.samples) % DOCUMENTS}.md", document)
+        await together(*(self._talk(name, numbers) for name, count in TALKERS.items() for _ in range(count)))
+        await asyncio.sleep(LULL_SECONDS)
+        self._sample()
+
+    async def _talk(self, name, numbers):
+        platform, chance = self._running.platforms[name], self._chance
         while True:
             channel, person, thread = chance.randrange(CHANNELS), chance.randrange(PEOPLE), None
             for earlier in range(chance.choice(TURNS_IN_THREAD)):
-                if (number := next(self._numbers, None)) is None:
+                if (number := next(numbers, None)) is None:
                     return
                 if thread is None:
-                    thread = await platform.begin(wording(number, "short"), channel, person)
+                    thread = await platform.begin(question(number, chance), channel, person)
                     self.counts["threads"] += 1
                 else:
-                    await platform.add(wording(number, "short"), thread, person, mention=False)
+                    await platform.add(question(number, chance), thread, person, mention=False)
                 await self._answered(platform, thread, earlier + 1)
                 self.counts[name] += 1
-                self._sample()
 
     async def _answered(self, platform, thread, times):
         async with asyncio.timeout(PATIENCE_SECONDS):
@@ -68,13 +86,12 @@ class Endurance:
 
     def _sample(self):
         done = sum(self.counts[name] for name in TALKERS)
-        if done % (self._turns // SAMPLES) == 0:
-            self.samples.append((done, {role: p.memory_info().rss for role, p in self._processes.items()}))
-            print(f"{done:7,}", *(f"{size / 1e6:8.1f}" for size in self.samples[-1][1].values()), flush=True)
-            # Or the stand-ins would hold more than Watchbill does.
-            self._running.model.requests.clear()
-            for platform in self._running.platforms.values():
-                platform.standin.calls.clear()
+        self.samples.append((done, {role: p.memory_info().rss for role, p in self._processes.items()}))
+        print(f"{done:7,}", *(f"{size / 1e6:8.1f}" for size in self.samples[-1][1].values()), flush=True)
+        # Or the stand-ins would hold more than Watchbill does.
+        self._running.model.requests.clear()
+        for platform in self._running.platforms.values():
+            platform.standin.calls.clear()
 
 
 def bytes_per_turn(samples, role):
@@ -88,10 +105,11 @@ async def measure(folder, turns, embedder):
     async with cluster(folder, platforms, **settings) as running:
         running.model.respond = respond
         await running.start(gateway=1, worker=1)
-        endurance, began = Endurance(running, turns), time.monotonic()
+        endurance, began = Endurance(running), time.monotonic()
         print("  turns  gateway   worker (MB resident)")
-        talkers = [name for name, count in TALKERS.items() for _ in range(count)]
-        await together(*(endurance.talk(name, random.Random(seed)) for seed, name in enumerate(talkers)))
+        numbers = iter(range(turns))
+        for _ in range(SAMPLES):
+            await endurance.burst(islice(numbers, turns // SAMPLES))
         print(f"\n{dict(endurance.counts)} in {time.monotonic() - began:.0f} s")
     return {role: bytes_per_turn(endurance.samples, role) for role in ("gateway", "worker")}
 

@@ -1,8 +1,20 @@
-"""Keeps Python's garbage collector from walking all that a long-lived process imports."""
+"""How a long-lived process collects its garbage, and reuses what that frees."""
 
+import ctypes
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_M_ARENA_MAX = -8
+
+
+def share_one_heap() -> None:
+    """Have all threads allocate from one heap. Call it before any thread starts.
+
+    glibc gives each thread its own, and each then keeps the most that the embedder ever needed on that thread.
+    """
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)
 
 
 @contextmanager

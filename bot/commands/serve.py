@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bot.garbage import uncollected_imports
+from bot.garbage import share_one_heap, uncollected_imports
 
 if TYPE_CHECKING:
     from bot.app import Roles
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 def _serve(settings: "Settings", roles: "Roles") -> None:
+    share_one_heap()
     with uncollected_imports():
         import uvloop
 

@@ -10,7 +10,6 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from lxml import etree, html  # type: ignore[import-untyped]
 from protego import Protego
 from yarl import URL
 
@@ -204,6 +203,8 @@ def _address(text: str, base: URL) -> URL | None:
 
 def _entries(content: bytes) -> list[tuple[str, str, str]]:
     """The tag, address and `lastmod` of each entry in a sitemap. Many sites answer with a page, which has none."""
+    from lxml import etree  # type: ignore[import-untyped]
+
     try:
         if content.startswith(b"\x1f\x8b"):
             content = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(content, _SITEMAP_BYTES)
@@ -220,6 +221,8 @@ def _entries(content: bytes) -> list[tuple[str, str, str]]:
 
 def _links(content: bytes, base: URL) -> list[URL]:
     """Where a page links to. Addresses with a query are left out: searches and calendars have no end of them."""
+    from lxml import etree, html
+
     with suppress(etree.ParserError):
         page = html.document_fromstring(content)
         base = _address(page.xpath("string(//base/@href)") or str(base), base) or base
