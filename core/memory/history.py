@@ -14,12 +14,17 @@ from core.runs import Run
 
 _OPENING_CHARACTERS = 4000
 _FULL = 0.6
+_FEWEST_KEPT = 20
 
 
 def window_start(length: int, window: int) -> int:
-    """The first position shown. It moves by half a window at a time."""
-    half = window // 2
-    return max(0, (length - half - 1) // half * half)
+    """The first position shown. Each move costs a summary and the provider's cache, so moves are long and rare.
+
+    A full window keeps its latest quarter, and a small one up to half.
+    """
+    kept = max(window // 4, min(window // 2, _FEWEST_KEPT))
+    step = window - kept
+    return max(0, (length - kept - 1) // step * step)
 
 
 async def load_history(run: Run, mark: Bookmark | None, window: int) -> History:
@@ -56,7 +61,8 @@ def due_for_summary(
     """The position up to which the next turn should find a summary, or 0 if it has that already."""
     mark = load(Bookmark, shown.bookmark or {})
     length, messages = mark.end + len(turn), [*shown.messages, *turn]
-    until = window_start(length + 1, window)
+    # A little early, so that the summary is there by the time that the window must move.
+    until = window_start(length + 1 + window // 30, window)
     if len(shown.messages) < mark.loaded:
         until = max(until, length - len(messages))
     sizes = [estimated_tokens(Prompt("", (message,))) for message in messages]

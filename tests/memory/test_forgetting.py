@@ -50,7 +50,7 @@ async def plant(bot):
     thread = await bot.ask(f"the mascot is a {WORD}")
     await bot.press(thread, "Approve")
     await bot.ask(f"/memory add We love the {WORD}", thread_ts=thread)
-    await chatter(bot, thread, 45)
+    await chatter(bot, thread, 125)
     bot.model.script(f"Still a {WORD}.")
     await bot.ask("go on", thread_ts=thread)
     await bot.rows(
@@ -114,7 +114,7 @@ async def test_forgetting_a_person_leaves_the_word_nowhere_and_the_others_words_
     assert (await verify(bot.db)).erased
 
     await bot.ask("what was that?", thread_ts=unheard, user="U0BOB")
-    assert "remark 45" in await shown(bot, "I am back", thread_ts=thread)
+    assert "remark 125" in await shown(bot, "I am back", thread_ts=thread)
     assert await tables_holding(bot, WORD) == []
 
 

@@ -22,7 +22,7 @@ async def test_a_thread_of_2000_messages_answers_first_and_is_summarised_after(b
     await chatter(bot, thread, 2000)
     await bot.ask("and now?", thread_ts=thread)
     answer, *summaries = model.requests[1:]
-    assert not is_summary(answer) and len(answer.turns) <= 42
+    assert not is_summary(answer) and len(answer.turns) <= 122
     assert "the opening alert" in answer.turns[1].text and "remark 2000" in answer.last_user_text
     assert all(map(is_summary, summaries)) and "The gist." in summaries[-1].last_user_text
 
@@ -75,7 +75,7 @@ async def test_a_message_deleted_during_or_after_a_summary_leaves_no_trace_in_it
     first, second = [await slack.say(word, thread_ts=thread, user="U0BOB") for word in ("quokka", "numbat")]
     await bot.heard(first)
     await bot.heard(second)
-    await chatter(bot, thread, 50)
+    await chatter(bot, thread, 130)
     await slack.say("go on", thread_ts=thread, mention=True)
     await until(lambda: any(map(is_summary, model.requests)))
     await bot.rows("DELETE FROM messages WHERE platform_id = %(id)s", id=first)
@@ -92,7 +92,7 @@ async def test_a_failing_summary_shows_nothing_and_is_tried_after_the_next_turn(
     model.respond = lambda request: Failure(400, "No.") if is_summary(request) else "Fine."
     await bot.start()
     thread = await bot.ask("hello")
-    await chatter(bot, thread, 50)
+    await chatter(bot, thread, 130)
     await bot.ask("one", thread_ts=thread)
     model.respond = summarising
     await bot.ask("two", thread_ts=thread)

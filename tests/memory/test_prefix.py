@@ -1,47 +1,35 @@
-import json
-import os
-import random
-from itertools import accumulate, pairwise, product
-
 import pytest
 
-from tests.memory.support import is_summary
+from core.memory.history import window_start
+from tests.memory.long_thread import Repeats, long_thread
 
-# As in real text, a few words are frequent and most are rare, so that recall has something to find.
-WORDS = ["".join(parts) for parts in product("bcdfghklmnprstvw", ("ar", "en", "il", "ou"), "dkmnpstxyz")]
-WEIGHTS = list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
+MODELS = ("openai:stand-in", "anthropic:claude-sonnet-5-5")
 
 
-@pytest.mark.parametrize(
-    ("count", "window", "moves", "least"),
-    [
-        (16, 12, 4, 0.4),
-        pytest.param(100, 40, 8, 0.7, marks=pytest.mark.slow),
-        pytest.param(100, 200, 0, 0.9, marks=pytest.mark.slow),
-    ],
-)
-async def test_the_front_of_the_prompt_changes_only_when_the_window_moves(
-    install, model, count, window, moves, least
-):
-    chance = random.Random(5)
+@pytest.mark.parametrize("name", MODELS)
+async def test_the_front_of_the_prompt_changes_only_when_the_window_moves(install, model, name):
+    await install.run("chat", stdin=long_thread(install, 16, history_messages=12), WATCHBILL_MODEL=name)
 
-    def words(fewest, most):
-        return " ".join(chance.choices(WORDS, cum_weights=WEIGHTS, k=chance.randint(fewest, most)))
+    seen = Repeats(model.requests, 16)
+    assert sum("Earlier messages" in turn.last_user_text for turn in seen.turns) > 12
+    # In so small a window, a summary can land after the next turn has begun, which makes a second break.
+    assert seen.share >= 0.4 and 4 <= seen.breaks <= 8
 
-    install.agent("keeper", tools=["memory"], system_prompt=words(200, 200))
-    install.workspace(memory={"history_messages": window}, requests_per_minute=10_000)
-    model.respond = lambda request: words(400, 400) if is_summary(request) else words(60, 260)
-    past = [words(8, 40) for _ in range(count // 5)]
-    thread = [words(8, 40) for _ in range(count)]
-    await install.run("chat", stdin="\n".join([*past, "/new", *thread]))
 
-    turns = [request for request in model.requests if not is_summary(request)][-count:]
-    assert sum("Earlier messages" in turn.last_user_text for turn in turns) > 0.8 * count
-    prompts = [json.dumps([turn.tools, turn.body["messages"]]) for turn in turns]
-    repeated = [len(os.path.commonprefix(pair)) for pair in pairwise(prompts)]  # noqa: RUF071
-    fronts = [turn.body["messages"][:-1] for turn in turns]
-    breaks = sum(after[: len(before)] != before for before, after in pairwise(fronts))
-    share = sum(repeated) / sum(map(len, prompts[1:]))
-    print(f"{share:.1%} repeated, {breaks} breaks, {sum(map(len, prompts)) // count} bytes a prompt")  # noqa: T201
-    # A summary that lands after the next turn has begun makes a second break.
-    assert share >= least and moves <= breaks <= 2 * moves
+@pytest.mark.slow
+async def test_with_the_defaults_a_long_thread_repeats_88_percent_of_its_bytes(install, model):
+    await install.run("chat", stdin=long_thread(install, 100))
+
+    seen = Repeats(model.requests, 100)
+    assert sum("Earlier messages" in turn.last_user_text for turn in seen.turns) > 80
+    assert seen.share >= 0.88 and seen.size * (1 - seen.share) < 4600
+    # The tool `read_thread` joins, and the window moves once, to a summary that is ready.
+    assert seen.breaks == 2 and len(seen.summaries) == 1
+    assert not any(b"are left out" in turn.raw for turn in seen.turns)
+
+
+@pytest.mark.parametrize(("window", "kept"), [(4, 2), (12, 6), (40, 20), (60, 20), (120, 30), (2000, 500)])
+def test_a_window_fills_up_and_then_keeps_its_latest_messages(window, kept):
+    shown = [length - window_start(length, window) for length in range(1, 3 * window)]
+    assert shown[:window] == list(range(1, window + 1))
+    assert (min(shown[window:]), max(shown[window:])) == (kept + 1, window)

@@ -12,7 +12,7 @@ class Memory(Section):
 
     scope: Literal["workspace", "channel", "person", "thread"] = "workspace"
     """What has a working memory and goals of its own."""
-    history_messages: int = Field(default=40, ge=4, le=2000)
+    history_messages: int = Field(default=120, ge=4, le=2000)
     """The most messages of its thread that a turn is shown word for word."""
     read_only: bool = False
     """Whether it recalls what it has, and learns nothing new."""
