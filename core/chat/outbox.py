@@ -24,7 +24,7 @@ from core.runs import store as runs
 
 log = logging.getLogger(__name__)
 
-_LIVE_SECONDS, _PUT_OFF_SECONDS = 0.2, 0.45
+_LIVE_SECONDS, _PUT_OFF_SECONDS, _LONGEST_PAUSE_SECONDS = 0.2, 0.45, 2
 
 
 @dataclass
@@ -200,12 +200,18 @@ class LiveMessage:
             self._task = asyncio.create_task(self._keep_up())
 
     async def _keep_up(self) -> None:
+        pause = 0.0
         while self._pending and not self._closing.is_set():
             output = self._pending
             shown = await self._outbox.draft(self._slot, output())
             if shown and self._pending is output:
                 self._pending = None
-            await wait_for(self._closing, _LIVE_SECONDS if shown else _PUT_OFF_SECONDS)
+            if shown or self._outbox.has(self._slot):
+                pause = _LIVE_SECONDS if shown else _PUT_OFF_SECONDS
+            else:
+                # The platform has no room for another draft. That lasts, and each try renders the whole text.
+                pause = min(max(2 * pause, _PUT_OFF_SECONDS), _LONGEST_PAUSE_SECONDS)
+            await wait_for(self._closing, pause)
         self._task = None
 
     async def settle(self) -> None:
