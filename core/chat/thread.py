@@ -60,8 +60,11 @@ class Thread(RunScope):
         run.origin = origin
         return replace(self, run=run, looked_up={})
 
-    async def requester(self, *, fresh: bool = False) -> Person:
-        """The person for whom the run works. Raises `RefusalError` if they may not use the workspace."""
+    async def requester(self, *, fresh: bool = False, situation: Row | None = None) -> Person:
+        """The person for whom the run works. Raises `RefusalError` if they may not use the workspace.
+
+        `situation` is their row of `access_store.situation`, if the caller has just read it.
+        """
         origin = self.run.origin
         if origin.requester.startswith(WORKSPACE_PREFIX):
             return Person(origin.requester, f"the workspace {origin.requester.partition(':')[2]}", "bot")
@@ -70,7 +73,7 @@ class Thread(RunScope):
         person = await self.surface.person(origin.requester, origin, fresh=fresh)
         if person.at_terminal:
             return person
-        [[facts]] = await self.run.db.batch(access_store.situation(origin, person.key))
+        facts = situation or (await self.run.db.rows(access_store.situation(origin, person.key)))[0]
         if self.for_bot:
             person = replace(person, standing="bot")
         elif person.standing == "unknown" and facts["visibility"] == "shared":

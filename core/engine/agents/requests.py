@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from core.base.db import Row
 from core.base.records import dump, load
-from core.chat import Attachment, Person, Request, Thread
+from core.chat import Attachment, Person, Request, Thread, access_store
 from core.chat import store as chat
 from core.engine.agents import history, store, thread_context
 from core.engine.agents.opening import Opening, compose_opening, from_hooks
@@ -35,6 +35,8 @@ class StoredRequest(NamedTuple):
     """The requester's messages that no turn has taken in."""
     behind: list[Row]
     """The requester's turns that are queued behind this one."""
+    situation: Row
+    """What decides whether the requester is answered."""
 
 
 @dataclass(frozen=True)
@@ -43,16 +45,17 @@ class TurnStarter:
     router: Router
 
     async def look(self, thread: Thread) -> StoredRequest:
-        """Read what `open` needs. This can be done while the requester's rights are checked."""
+        """Read in one round trip what `Thread.requester` and `open` need."""
         run, origin = thread.run, thread.run.origin
-        conversations, messages, behind = await self.registry.look_up(
+        conversations, messages, behind, [situation] = await self.registry.look_up(
             thread,
             chat.conversation(origin),
             store.requests(run),
             runs.unstarted_behind(run.id, run.lane, origin.requester),
+            access_store.situation(origin, origin.requester),
         )
         own = next((row for row in messages if row["run_key"] == run.key), None)
-        return StoredRequest(own, conversations, messages, behind)
+        return StoredRequest(own, conversations, messages, behind, situation)
 
     async def open(
         self, thread: Thread, person: Person, found: StoredRequest
@@ -60,7 +63,7 @@ class TurnStarter:
         """Journal the opening, and return it with its history. None if the message has been deleted."""
         run, origin = thread.run, thread.run.origin
         request = load(Request, run.input)
-        own, conversations, messages, behind = found
+        own, conversations, messages, behind, _ = found
         if own is None:
             return None
         current, settings = conversations[0]["agent"], conversations[0]["settings"]

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from core.base.concurrency import together
 from core.base.errors import RefusalError
 from core.base.records import load
 from core.chat import Chat, Person, Reply, Request, Thread
@@ -74,7 +73,8 @@ class TurnKind:
         run = thread.run
         try:
             with run.span("context"):
-                person, found = await together(thread.requester(), self._starter.look(thread))
+                found = await self._starter.look(thread)
+                person = await thread.requester(situation=found.situation)
                 if not is_overheard(run):
                     display.presence.begin(found.request["text"] if found.request else "")
                 opened = await self._reopen(thread) or await self._starter.open(thread, person, found)
