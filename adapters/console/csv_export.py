@@ -1,5 +1,6 @@
 """Sends rows as a CSV file, a batch at a time, in which every cell stays text in a spreadsheet."""
 
+import asyncio
 import codecs
 import csv
 import io
@@ -22,7 +23,7 @@ async def send_csv(
     # Without the mark, Excel takes the file for the system's own encoding.
     await response.write(codecs.BOM_UTF8 + _encoded([headings]))
     async for rows in batches:
-        await response.write(_encoded(rows))
+        await response.write(await asyncio.to_thread(_encoded, rows))
     await response.write_eof()
     return response
 

@@ -9,7 +9,6 @@ from itertools import product
 import aiohttp
 from yarl import URL
 
-from adapters.console.pages import PAGES
 from benchmarks.console import company
 from benchmarks.console.stage import owner_link, work
 from core.ops.figures.tally_store import counted_since
@@ -51,7 +50,25 @@ def addresses(newest):
             f"runs?q={words}" for words in ("restart", "billing slow", "zebra", "restart morning")
         ],
         "One run": [f"runs/{number}" for number in (10, newest // 2, *range(newest - 8, newest - 3))],
-    } | {page.title: [page.path] for page in PAGES if page.title not in ("Overview", "Runs")}
+        "Approvals": ["approvals", "approvals?grants=20"],
+        "Questions": ["questions", "questions?period=90d", "questions?period=24h&state=escalated"],
+        "Knowledge": [
+            *("knowledge", "knowledge?q=vpn billing", "knowledge?page=200", "knowledge/notes?q=ledger"),
+            *("knowledge/facts", "knowledge/facts?q=zebra", "knowledge/facts?page=200", "knowledge/lessons"),
+            "knowledge/recall?q=Why is billing slow?&in=engineering slack:CINCIDENTS",
+        ],
+        "Agents": ["agents", "agents/one?workspace=engineering&name=oncall"],
+        "Audit": [
+            f"audit?{one}"
+            for one in (
+                *("", "operation=config", "outcome=failed", "person=Ben Berg", f"from={first}&to={last}"),
+                *(
+                    "person=slack:U0000&outcome=failed",
+                    "person=slack:U0001&operation=tool.start&workspace=helpdesk",
+                ),
+            )
+        ],
+    }
 
 
 async def time_pages(bot, process):

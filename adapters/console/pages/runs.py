@@ -1,10 +1,11 @@
 """What is running or stuck, the list of all runs, and one run."""
 
-import asyncio
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from aiohttp import web
 
+from adapters.console.csv_export import Cells, send_csv
 from adapters.console.errors import NotFoundError
 from adapters.console.page import Page
 from adapters.console.pages.overview import PERIODS
@@ -68,10 +69,14 @@ async def runs(visit: Visit) -> web.Response:
     )
 
 
-async def runs_as_csv(visit: Visit) -> web.Response:
+async def runs_as_csv(visit: Visit) -> web.StreamResponse:
     found = (await _find(visit, export.MAX_ROWS)).listing.runs
     said = await words.read(visit.viewer, visit.services.audit, found)
-    return visit.download(export.FILE_NAME, await asyncio.to_thread(export.as_csv, found, said), "text/csv")
+
+    async def batches() -> AsyncIterator[list[Cells]]:
+        yield [export.cells(run, said[run.id]) for run in found]
+
+    return await send_csv(visit, "runs", export.HEADINGS, batches())
 
 
 async def run(visit: Visit) -> web.Response:

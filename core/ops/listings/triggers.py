@@ -10,6 +10,7 @@ from core.base.db import Row
 from core.base.text import clip
 from core.chat import Chat
 from core.chat import store as chat_store
+from core.chat.reach_store import channels_of
 from core.ops.listings.places import Places
 from core.ops.listings.secrecy import without_secrets
 from core.ops.viewer import Viewer
@@ -46,7 +47,13 @@ async def trigger_health(viewer: Viewer, chat: Chat, workspaces: Sequence[Worksp
         await db.rows(store.last_firings([(e.workspace, e.id) for e in entries])),
     )
     latest = {(row["workspace"], row["trigger"]): row for row in firings}
-    channels = [chat_store.pinned(pins, entry.trigger.channel) for entry in entries]
+    # A name is pinned to its channel only when a trigger first fires.
+    named = {
+        f"{row['key'].partition(':')[0]}:#{row['name'].lower()}": row["key"]
+        for row in await db.rows(channels_of([workspace.name for workspace in workspaces]))
+        if row["name"]
+    }
+    channels = [chat_store.pinned(named | pins, entry.trigger.channel) for entry in entries]
     places = await Places.among(viewer, channels)
     for entry, channel in zip(entries, channels, strict=True):
         trigger, state = entry.trigger, entry.state

@@ -6,11 +6,13 @@ from datetime import datetime
 
 from core.automation.workflows import lock_store
 from core.automation.workflows.lock_commands import fixed_names
+from core.automation.workflows.progress import WORKFLOW
 from core.base.db import Row
 from core.base.records import load
 from core.base.text import clip
 from core.chat import Card, Chat
 from core.chat.reach_store import Reach
+from core.delegation.plans.tracking import PLAN
 from core.ops.dashboard import waiting_store
 from core.ops.listings.places import Places
 from core.ops.viewer import Viewer
@@ -27,6 +29,7 @@ class WaitingCard:
 
     run_id: int
     kind: str
+    is_for_workflow: bool
     workspace: str
     requester: str
     deciders: Sequence[str]
@@ -53,14 +56,17 @@ async def waiting_cards(
 def _waiting_card(row: Row, places: Places, chat: Chat) -> WaitingCard:
     card, since = load(Card, row["content"]), row["revised_at"] or row["created_at"]
     closes = next((moment for label, moment in card.times if label in ("Expires", "Closes")), row["due_at"])
-    figures = row["id"], row["kind"], row["workspace"], row["requester"], card.notify, since, closes
+    about = row["id"], row["kind"], row["root_kind"] == WORKFLOW, row["workspace"]
+    figures = *about, row["requester"], card.notify, since, closes
     if row["audience"] not in places:
         return WaitingCard(*figures)
     return WaitingCard(
         *figures,
         place=places.name(row["audience"]),
         title=card.title,
-        detail=clip(card.verbatim or card.text, _DETAIL_CHARACTERS),
+        detail=clip(
+            row["input"]["text"] if row["kind"] == PLAN else card.verbatim or card.text, _DETAIL_CHARACTERS
+        ),
         votes=dict(card.facts).get("Approvals", ""),
         link=places.link(chat, row["audience"], row["conversation"], row["receipt"]),
     )

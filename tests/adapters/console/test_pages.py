@@ -12,11 +12,13 @@ from core.evals import store as evals
 from core.evals.report import Attempt, CaseResult, Report
 from core.runs import NewRun, Origin
 from core.runs import store as runs
+from tests.adapters.discord.fixtures import ask
 from tests.automation.workflows.support import call, define, tool
 from tests.delegation.plans.support import plan
 from tests.harness import GENERAL, ROOT, until
 from tests.helpdesk.test_desk import VPN, from_the_page
 from tests.memory.recall.support import Site
+from tests.standins import discord_world as world
 
 SECRET, OTHER = "C0SECRET", "C0OTHER"
 IN_SECRET = {"channel": SECRET, "user": "U0BOB"}
@@ -35,7 +37,8 @@ def cells(shown):
     return list(csv.DictReader(io.StringIO(shown.body.removeprefix("\ufeff"))))
 
 
-async def test_approvals_and_the_audit(bot, slack, model, console, settings):
+async def test_approvals_and_the_audit(bot, slack, discord, model, console, settings):
+    bot.env |= discord.env
     settings(approvers=["slack:U0BOB", "slack:U0CAROL"])
     for workspace in ("default", "rival"):
         bot.agent("dev", workspace, tools=["ops", "ask_user"])
@@ -58,7 +61,7 @@ async def test_approvals_and_the_audit(bot, slack, model, console, settings):
     mine, withheld, question, planned, step = page.rows("Waiting")
     assert "<b>api</b>" in mine[0] and mine[1:4] == ["bob , carol", "alice", "#general"]
     assert withheld[0] == "Approval Private" and withheld[2:4] == ["bob", "Private"]
-    assert "Which colour?" in question[0] and "revision 1" in planned[0] and "staging" in step[0]
+    assert "Which colour?" in question[0] and "mend the API" in planned[0] and step[0].startswith("Workflow")
     card = await bot.card(first, "Approve")
     assert page.html.find("a", string="Open the card")["href"].endswith(
         f"p{card.ts.replace('.', '')}?thread_ts={first}"
@@ -97,6 +100,11 @@ async def test_approvals_and_the_audit(bot, slack, model, console, settings):
     assert cells(exported)[-1]["operation"] == "audit.export"
 
     operator = await console.sign_in(None)
+    model.script(call("restart", target="db"))
+    thread = await ask(bot, discord, "restart it")
+    links = [link["href"] for link in (await operator.get("approvals")).html("a", string="Open the card")]
+    [card] = [key for key, said in discord.messages.items() if "Approve" in said.buttons]
+    assert links[-1] == f"https://discord.com/channels/{world.SERVER}/{thread}/{card}"
 
     async def verified(visitor):
         assert (
@@ -200,7 +208,7 @@ async def test_agents_from_a_gateway(bot, model, console, settings):
             "servers": {"slow": server, "lost": {"url": f"{model.url}/s3cret", "headers": {"X-A": "s3cret"}}}
         },
         triggers={
-            "digest": daily | {"channel": f"slack:{GENERAL}", "prompt": "Sum up the day."},
+            "digest": daily | {"channel": "slack:#general", "prompt": "Sum up the day."},
             "quiet": daily | {"channel": f"slack:{SECRET}", "prompt": "Find the zeppelin."},
             "stray": daily | {"channel": f"slack:{OTHER}", "prompt": "Hello."},
         },
@@ -214,6 +222,7 @@ async def test_agents_from_a_gateway(bot, model, console, settings):
     await bot.db.batch(*evals.save(Report("default", "v1", "openai:old", tuple(cases), 1), is_whole=True))
     await console.start("gateway")
     worker = await bot.start("worker")
+    await bot.ask("hello")
     alice = await console.sign_in()
 
     async def with_a_failed_server():
