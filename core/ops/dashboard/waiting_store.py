@@ -16,12 +16,15 @@ def cards(
 ) -> Sql:
     """Select the runs of these kinds whose card awaits an answer, oldest first, each with the `total` of all.
 
-    A plan has a card for each revision. Only the latest still has buttons.
+    `above` holds the kinds of its parent and grandparent. A plan has a card for each revision, of which
+    only the latest still has buttons.
     """
     return sql(
         """SELECT r.*, o.content, o.receipt, c.name AS channel, waiting.total,
             ARRAY(SELECT payload FROM signals WHERE run_id = r.id ORDER BY id) AS votes,
-            (SELECT max(at) FROM journal WHERE run_id = r.id AND starts_with(step, %(revision)s)) AS revised_at
+            (SELECT max(at) FROM journal WHERE run_id = r.id AND starts_with(step, %(revision)s)) AS revised_at,
+            ARRAY(SELECT kind FROM runs WHERE id IN (r.parent_id, (SELECT parent_id FROM runs WHERE id = r.parent_id)))
+                AS above
         FROM (
             SELECT id, slot, count(*) OVER () AS total FROM runs JOIN outbox ON run_id = id
             WHERE finished_at IS NULL AND ending IS NULL AND result IS NULL AND kind = ANY(%(kinds)s)

@@ -8,6 +8,7 @@ from core.base.concurrency import together
 from core.base.errors import WatchbillError
 from core.base.text import printable
 from core.chat import OPERATOR, Chat
+from core.chat.reach_store import channels_of
 from core.ops.figures import people
 from core.ops.viewer import Viewer
 from core.runs import Origin
@@ -20,16 +21,24 @@ async def names(viewer: Viewer, chat: Chat, wanted: Iterable[tuple[str, str]]) -
 
     An approver may never have written to the bot, so the platform is asked for those whom nothing stored names.
     """
-    found = await people.names(viewer.db, wanted) | {OPERATOR: "Operator", viewer.key: viewer.name}
+    workspaces = {key: workspace for workspace, key in wanted}
+    found = await people.names(viewer.db, ((workspace, key) for key, workspace in workspaces.items()))
+    found |= {OPERATOR: "Operator", viewer.key: viewer.name}
+    unnamed = [(key, name) for key in workspaces if found[key] == key and (name := chat.surface_of(key))]
+    if not unnamed:
+        return found
+    # Discord knows a person by their server, so each is asked about from a channel of their workspace.
+    rows = await viewer.db.rows(channels_of(viewer.workspace_names))
+    channels = {(row["workspace"], chat.surface_of(row["key"])): row["key"] for row in rows}
 
     async def ask(key: str, surface: str) -> None:
-        origin = viewer.origin or Origin("", "", surface, "", key)
-        with suppress(WatchbillError):
-            person = await chat.surfaces[surface].person(key, origin)
-            if person.standing != "unknown":
-                found[key] = printable(person.name)
+        if channel := channels.get((workspaces[key], surface)):
+            with suppress(WatchbillError):
+                person = await chat.surfaces[surface].person(
+                    key, Origin(workspaces[key], channel, surface, "", key)
+                )
+                found[key] = key if person.standing == "unknown" else printable(person.name)
 
-    unnamed = [(key, surface) for key in found if found[key] == key and (surface := chat.surface_of(key))]
     with suppress(TimeoutError):
         async with asyncio.timeout(_ASKING_SECONDS):
             await together(*(ask(*each) for each in unnamed[:_ASKED]))

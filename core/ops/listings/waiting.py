@@ -56,7 +56,7 @@ async def waiting_cards(
 def _waiting_card(row: Row, places: Places, chat: Chat) -> WaitingCard:
     card, since = load(Card, row["content"]), row["revised_at"] or row["created_at"]
     closes = next((moment for label, moment in card.times if label in ("Expires", "Closes")), row["due_at"])
-    about = row["id"], row["kind"], row["root_kind"] == WORKFLOW, row["workspace"]
+    about = row["id"], row["kind"], WORKFLOW in row["above"], row["workspace"]
     figures = *about, row["requester"], card.notify, since, closes
     if row["audience"] not in places:
         return WaitingCard(*figures)

@@ -36,9 +36,8 @@ async def search(viewer: Viewer, workspaces: Sequence[str], words: str) -> tuple
         raise RefusalError(f"Search for {MAX_TERMS} words at most.")
     audiences = sorted(await viewer.readable(row["key"] for row in channels))
     each = [store.passages_with(workspace, terms, audiences, MAX_MATCHES + 1) for workspace in workspaces]
-    passages = sorted(
-        (row["passage"] for rows in await db.batch(PLAN_AFRESH, *each) for row in rows), reverse=True
-    )
+    _, *matches = await db.batch(PLAN_AFRESH, *each)
+    passages = sorted((row["passage"] for rows in matches for row in rows), reverse=True)
     runs = await db.rows(PLAN_AFRESH, store.runs_of(passages[:MAX_MATCHES]))
     return [row["id"] for row in runs], len(passages) > MAX_MATCHES
 

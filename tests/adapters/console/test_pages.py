@@ -12,7 +12,6 @@ from core.evals import store as evals
 from core.evals.report import Attempt, CaseResult, Report
 from core.runs import NewRun, Origin
 from core.runs import store as runs
-from tests.adapters.discord.fixtures import ask
 from tests.automation.workflows.support import call, define, tool
 from tests.delegation.plans.support import plan
 from tests.harness import GENERAL, ROOT, until
@@ -37,8 +36,7 @@ def cells(shown):
     return list(csv.DictReader(io.StringIO(shown.body.removeprefix("\ufeff"))))
 
 
-async def test_approvals_and_the_audit(bot, slack, discord, model, console, settings):
-    bot.env |= discord.env
+async def test_approvals_and_the_audit(bot, slack, discord, ask, model, console, settings):
     settings(approvers=["slack:U0BOB", "slack:U0CAROL"])
     for workspace in ("default", "rival"):
         bot.agent("dev", workspace, tools=["ops", "ask_user"])
@@ -101,7 +99,7 @@ async def test_approvals_and_the_audit(bot, slack, discord, model, console, sett
 
     operator = await console.sign_in(None)
     model.script(call("restart", target="db"))
-    thread = await ask(bot, discord, "restart it")
+    thread = await ask("restart it")
     links = [link["href"] for link in (await operator.get("approvals")).html("a", string="Open the card")]
     [card] = [key for key, said in discord.messages.items() if "Approve" in said.buttons]
     assert links[-1] == f"https://discord.com/channels/{world.SERVER}/{thread}/{card}"
@@ -222,7 +220,7 @@ async def test_agents_from_a_gateway(bot, model, console, settings):
     await bot.db.batch(*evals.save(Report("default", "v1", "openai:old", tuple(cases), 1), is_whole=True))
     await console.start("gateway")
     worker = await bot.start("worker")
-    await bot.ask("hello")
+    await bot.ask("/memory add The day ends at five.")
     alice = await console.sign_in()
 
     async def with_a_failed_server():
