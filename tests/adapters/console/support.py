@@ -18,6 +18,7 @@ LINK = re.compile(r"https?://[^\s()]+/console/sign-in/\w+")
 CHROMIUM_FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
+    "--disable-gpu",
     "--disable-sync",
     "--disable-quic",
     "--no-first-run",

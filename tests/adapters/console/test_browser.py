@@ -1,6 +1,7 @@
 import html
 import re
 
+import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 from yarl import URL
@@ -13,12 +14,20 @@ MARKUP = (
     "\"'></textarea></title><script>alert(1)</script><img src=//localhost:1/x onerror=alert(2)><b id=planted>"
 )
 HOSTILE = f"{MARKUP} {{{{ 7*7 }}}} [x](javascript:alert(3)) \u202e{'W' * 200}"
-FAULTS = """() => [
-    document.documentElement.scrollWidth > innerWidth && 'wider than a phone',
-    document.querySelector('script, #planted, [onerror], [style], a[href^=javascript]')?.outerHTML,
-    document.querySelectorAll('h1').length != 1 && 'not one h1',
-    [...document.querySelectorAll('input:not([type=hidden]), select')].find(it => !it.labels.length)?.outerHTML,
-].filter(Boolean)"""
+INSPECT = """() => {
+    const all = selector => [...document.querySelectorAll(selector)];
+    all('details').forEach(it => it.open = true);
+    return {
+        text: document.querySelector('main').innerText,
+        links: all('main a[href^="/"]').map(it => it.href),
+        faults: [
+            document.documentElement.scrollWidth > innerWidth && 'wider than a phone',
+            all('script, #planted, [onerror], [style], a[href^=javascript]')[0]?.outerHTML,
+            all('h1').length != 1 && 'not one h1',
+            all('input:not([type=hidden]), select').find(it => !it.labels.length)?.outerHTML,
+        ],
+    };
+}"""
 
 
 async def start_with_hostile_text(console, bot, slack, model):
@@ -34,21 +43,19 @@ async def start_with_hostile_text(console, bot, slack, model):
 
 
 async def walk(page, problems):
-    """Open each page of the navigation, and the first few links to each path."""
-    wanted = await page.eval_on_selector_all("header a", "links => links.map(it => it.href)")
-    assert len(wanted) == len(PAGES) + 2
-    kinds, texts = [], []
-    for address in wanted:
-        response = await page.goto(address)
-        assert response.status == 200, address
-        await page.eval_on_selector_all("details", "all => all.forEach(it => it.open = true)")
-        problems += [(address, fault) for fault in await page.evaluate(FAULTS)]
-        texts.append(await page.inner_text("main"))
-        for link in await page.eval_on_selector_all("main a[href^='/']", "links => links.map(it => it.href)"):
-            kind = re.sub("[0-9]+", "", URL(link := link.partition("#")[0]).path)
-            if link not in wanted and not re.search("export|csv|json", link) and kinds.count(kind) < 3:
-                kinds.append(kind)
-                wanted.append(link)
+    """Open each page of the navigation, and each other path that those lead to."""
+    links = await page.eval_on_selector_all("header a", "links => links.map(it => it.href)")
+    assert len(links) == len(PAGES) + 2
+    seen, texts = set(), []
+    for link in links:
+        if (path := URL(link).path) in seen or re.search("export|csv|json", link):
+            continue
+        seen.add(path)
+        assert (await page.goto(link)).status == 200, link
+        found = await page.evaluate(INSPECT)
+        problems += [(link, fault) for fault in found["faults"] if fault]
+        texts.append(found["text"])
+        links += found["links"]
     return "\n".join(texts)
 
 
@@ -66,6 +73,7 @@ async def enter(page):
         await page.keyboard.press("Enter")
 
 
+@pytest.mark.timeout(400)
 async def test_an_admin_signs_in_reads_hostile_text_and_acts_by_keyboard_on_a_phone(
     console, bot, slack, model
 ):
