@@ -8,6 +8,8 @@ from xml.etree.ElementTree import tostring
 
 _WIDTH, _HEIGHT = 400, 190
 _LABELS_BELOW = 5
+_MOST_BARS = 45
+"""More would be thin, and slow to draw, so they become an area."""
 # The content policy allows no style or script in a page, and the rest serves only pygal's script.
 _UNWANTED = ("defs", "desc", "title")
 
@@ -42,7 +44,10 @@ def draw(chart: Chart, labels: Sequence[str]) -> str:
         ticks = [tick for tick in ticks if abs(tick - chart.limit) > ticks[-1] / 8 or not tick] + [
             chart.limit
         ]
-    drawing = (pygal.StackedBar if chart.shape == "bars" else pygal.Line)(
+    is_dense = len(labels) > _MOST_BARS
+    stacked = pygal.StackedLine if is_dense else pygal.StackedBar
+    drawing = (stacked if chart.shape == "bars" else pygal.Line)(
+        fill=chart.shape == "bars",
         width=_WIDTH,
         height=_HEIGHT,
         margin=6,
@@ -59,7 +64,7 @@ def draw(chart: Chart, labels: Sequence[str]) -> str:
         y_labels=[{"value": tick, "label": chart.written(tick)} for tick in ticks],
         y_labels_major=[chart.limit or 0],
         dots_size=1.5,
-        show_dots=len(labels) <= 31,
+        show_dots=not is_dense,
     )
     for name, values in chart.series.items():
         drawing.add(name, list(values))

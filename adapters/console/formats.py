@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from core.base.text import clip, counted
+from core.ops.figures import wording
 
 NOTHING = "–"
 
@@ -23,9 +24,7 @@ def compact(value: float | None) -> str:
 
 
 def dollars(value: float | None) -> str:
-    if value is None:
-        return NOTHING
-    return "<$0.0001" if 0 < value < 0.0001 else f"${value:,.4f}" if 0 < value < 0.01 else f"${value:,.2f}"
+    return NOTHING if value is None else wording.cost(value, unpriced_tokens=0)
 
 
 def percent(share: float | None) -> str:

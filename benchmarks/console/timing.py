@@ -7,10 +7,12 @@ from datetime import UTC, datetime, timedelta
 from itertools import product
 
 import aiohttp
+import psutil
 from yarl import URL
 
 from benchmarks.console import company
 from benchmarks.console.stage import owner_link, work
+from benchmarks.speed import cpu_seconds
 from core.ops.figures.tally_store import counted_since
 from tests.harness import until
 
@@ -19,8 +21,9 @@ ROUNDS = 3
 """More would pass the console's limit on requests a minute."""
 
 
-def addresses(newest):
-    """Groups of addresses. The slowest of each group is reported."""
+def addresses(real):
+    """Groups of addresses, given the turns that the engine has made. The slowest of each group is reported."""
+    newest = max(real)
     first, last = (f"{datetime.now(UTC) - timedelta(days=days):%Y-%m-%d}" for days in (80, 75))
     periods, groupings = ("24h", "7d", "30d", "90d"), ("workspace", "agent", "model", "person")
     common = [
@@ -49,7 +52,7 @@ def addresses(newest):
         "Runs, by words": [
             f"runs?q={words}" for words in ("restart", "billing slow", "zebra", "restart morning")
         ],
-        "One run": [f"runs/{number}" for number in (10, newest // 2, *range(newest - 8, newest - 3))],
+        "One run": [f"runs/{number}" for number in (10, newest // 2, *real)],
         "Approvals": ["approvals", "approvals?grants=20"],
         "Questions": ["questions", "questions?period=90d", "questions?period=24h&state=escalated"],
         "Knowledge": [
@@ -74,28 +77,37 @@ def addresses(newest):
 async def time_pages(bot, process):
     began = time.monotonic()
     await work(bot)
-    [newest] = await bot.rows("SELECT max(id) FROM runs")
+    real = [
+        row["id"]
+        for row in await bot.rows("SELECT id FROM runs WHERE kind = 'turn' ORDER BY id DESC LIMIT 4")
+    ]
+    [backend] = await bot.rows("SELECT pg_backend_pid() AS pid")
+    servers = psutil.Process(backend["pid"]).parent(), psutil.Process(process.process.pid)
     async with aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True)) as http:
         root = f"http://127.0.0.1:{process.port}"
         await http.post(root + URL(await owner_link(bot)).path)
 
         async def milliseconds(address):
-            times = []
+            times, cpu = [], sum(map(cpu_seconds, servers))
             for _ in range(ROUNDS):
                 start = time.monotonic()
                 async with http.get(f"{root}/console/{address}") as response:
                     page = await response.text()
                 times.append((time.monotonic() - start) * 1000)
                 assert response.status == 200, (address, page)
-            return statistics.median(times)
+            return statistics.median(times), (sum(map(cpu_seconds, servers)) - cpu) / ROUNDS * 1000
 
         async def table(title):
-            print(f"\n| {title} | Median, ms | Slowest, ms | Which |\n|---|---|---|---|")
-            for name, group in addresses(newest["max"]).items():
-                times = {address: await milliseconds(address) for address in group}
-                slowest = max(times, key=times.get)
-                middle = statistics.median(times.values())
-                print(f"| {name} | {middle:.0f} | {times[slowest]:.0f} | `{slowest}` |", flush=True)
+            print(f"\n| {title} | Median, ms | Slowest, ms | Which | Most CPU, ms | Which |\n{'|---' * 6}|")
+            for name, group in addresses(real).items():
+                taken = [(*await milliseconds(address), address) for address in group]
+                slowest, _, which = max(taken)
+                _, most, costliest = max(taken, key=lambda one: one[1])
+                middle = statistics.median(one[0] for one in taken)
+                print(
+                    f"| {name} | {middle:.0f} | {slowest:.0f} | `{which}` | {most:.0f} | `{costliest}` |",
+                    flush=True,
+                )
 
         async def is_counted():
             return not await bot.db.rows(counted_since())
@@ -105,4 +117,4 @@ async def time_pages(bot, process):
             await until(is_counted, 7200, longest_pause=2)
             print(f"\nAll runs were counted after {time.monotonic() - began:.0f} s.")
             await asyncio.sleep(AUTOVACUUM_SECONDS)
-        await table(f"With {newest['max']:,} runs")
+        await table(f"With {max(real):,} runs")

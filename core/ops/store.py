@@ -11,6 +11,7 @@ from core.chat import (
 )
 from core.engine.agents.store import HERE
 from core.memory.history_store import Bookmark
+from core.memory.recall.store import COMMAND_LINE
 from core.runs import Origin, Run
 from core.runs.types import FIRING
 from core.safety.approvals.approval import APPROVAL
@@ -154,9 +155,10 @@ def borrowed_audiences(run: Run) -> Sql:
     """Select the other channels whose words may still be in the prompts of a run's conversation."""
     return sql(
         f"""SELECT DISTINCT audience FROM sources AS s WHERE (root_key = %(root)s OR {HERE})
-            AND audience NOT IN ('', %(audience)s) AND NOT is_withheld(s, %(audience)s)""",
+            AND audience NOT IN ('', %(command_line)s, %(audience)s) AND NOT is_withheld(s, %(audience)s)""",
         **asdict(run.origin),
         root=run.root.key,
+        command_line=COMMAND_LINE,
     )
 
 

@@ -391,6 +391,14 @@ LIMITS = {
     ],
     "The console": [
         (
+            "The overview, and `/usage`",
+            "A period of {ops.figures.periods.MAX_DAYS} days. The {adapters.console.pages.overview.MAX_GROUPS} costliest groups, and {ops.usage.MAX_ROWS} in chat",
+        ),
+        (
+            "Runs",
+            "{ops.run_list.export.MAX_ROWS} in a CSV file. A search has {ops.run_list.words.MAX_TERMS} words, and reads the newest {ops.run_list.words.MAX_MATCHES} messages that have them. {ops.run_list.detail.MAX_CHARACTERS} characters of a message or result",
+        ),
+        (
             "Signing in",
             "A link lasts {ops.console.sign_ins.LINK_LASTS} and a sign-in {ops.console.sign_ins.SIGN_IN_LASTS}. A person keeps the newest {ops.console.sign_ins.MOST_PER_PERSON} of each",
         ),

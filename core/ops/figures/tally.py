@@ -7,12 +7,12 @@ whoever reads figures takes one first, so they are current. Runs from before an 
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime
 
 from core.base.concurrency import Background
-from core.base.db import Database, DatabaseDownError
+from core.base.db import Database, DatabaseDownError, Sql
 from core.base.db.store import PLAN_AFRESH
 from core.ops.figures import tally_store as store
 
@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 RUNS_A_STEP = 300
 """A reader may have to wait for one step of another process."""
 PAUSE_SECONDS = 15
+OPEN_RUNS_SECONDS = 300
 
 
 async def catch_up(db: Database, seconds: float = 0) -> datetime | None:
@@ -34,9 +35,9 @@ async def catch_up(db: Database, seconds: float = 0) -> datetime | None:
     return missing["since"] if missing else None
 
 
-async def count_now(db: Database, run_id: int) -> None:
-    """Bring one run's figures up to date, however old it is."""
-    await db.batch(PLAN_AFRESH, store.LOCK, *store.recount([run_id]))
+async def recount(db: Database, ids: Sequence[int], *also: Sql) -> None:
+    """Bring some runs' figures up to date, however old they are. `also` is committed with that."""
+    await db.batch(PLAN_AFRESH, store.LOCK, *store.recount(ids), *also)
 
 
 @asynccontextmanager
@@ -47,8 +48,12 @@ async def in_background(db: Database) -> AsyncIterator[None]:
 
 
 async def _keep_counting(db: Database) -> None:
+    next_look = 0.0
     while True:
         try:
+            if time.monotonic() >= next_look:
+                await _count_open(db)
+                next_look = time.monotonic() + OPEN_RUNS_SECONDS
             if await catch_up(db, seconds=1):
                 continue
         except DatabaseDownError as error:
@@ -56,6 +61,12 @@ async def _keep_counting(db: Database) -> None:
         except Exception:
             log.exception("Cannot count runs")
         await asyncio.sleep(PAUSE_SECONDS)
+
+
+async def _count_open(db: Database) -> None:
+    ids = [row["id"] for row in await db.rows(PLAN_AFRESH, store.OPEN_AND_STALE)]
+    for start in range(0, len(ids), RUNS_A_STEP):
+        await recount(db, ids[start : start + RUNS_A_STEP])
 
 
 async def _count_news(db: Database) -> bool:
@@ -68,7 +79,7 @@ async def _count_news(db: Database) -> bool:
         moving = [store.move_on(*window, news["runs_to"]), store.DROP_OLD_HOURS]
     if runs or moving:
         thumbs = store.drop_thumbed(news["thumbs"])
-        await db.batch(PLAN_AFRESH, store.LOCK, *store.recount(runs), thumbs, *moving)
+        await recount(db, runs, thumbs, *moving)
     return bool(news["is_full"]) or len(news["thumbs"]) == RUNS_A_STEP
 
 
@@ -78,7 +89,7 @@ async def _count_older(db: Database) -> bool:
         return False
     window = old["since"], old["spending_from"]
     runs = old["runs"] + await _spenders(db, *window)
-    await db.batch(PLAN_AFRESH, store.LOCK, *store.recount(runs), store.move_back(*window, old["runs_from"]))
+    await recount(db, runs, store.move_back(*window, old["runs_from"]))
     return True
 
 

@@ -1,4 +1,7 @@
-"""The SQL that derives `run_figures` and `totals`."""
+"""The SQL that derives `run_figures` and `totals`.
+
+`OFFSET 0` keeps a subquery a look-up for each row. As a join, it may be planned to read a whole table.
+"""
 
 from collections.abc import Sequence
 from typing import LiteralString
@@ -7,6 +10,7 @@ from core.base.db import Sql, sql
 from core.chat import TURN
 from core.content.artifacts.passwords import PASSWORD
 from core.delegation.plans.tracking import PLAN
+from core.helpdesk.cards import HELP_CARD
 from core.ops.figures.histograms import ANSWER_TIMES, APPROVAL_WAITS, BUCKETS
 from core.safety.approvals.approval import APPROVAL
 from core.safety.questions.question import QUESTION
@@ -14,6 +18,11 @@ from core.safety.questions.question import QUESTION
 ASKING_KINDS = [APPROVAL, QUESTION, PASSWORD, PLAN]
 """The runs that wait for a person."""
 EVERYONE = "*"
+IN_HAND = f"is_open AND kind <> '{HELP_CARD}'"
+"""The condition of the index `run_figures_in_hand`."""
+_HAS_CHANGED = (
+    "NOT EXISTS (SELECT FROM runs WHERE id = f.id AND (status, commits) = (f.status, f.commits) OFFSET 0)"
+)
 
 # A row is stamped when its transaction begins, and shows only when that commits. By then, it has long done so.
 _SETTLED = "now() - interval '1 hour'"
@@ -48,10 +57,8 @@ def news(most: int) -> Sql:
             spending_to < {_SETTLED} - interval '5 minutes' AS is_time_to_move,
             coalesce((SELECT max(id) FROM (SELECT id, created_at FROM run_figures WHERE id > runs_to OFFSET 0) AS noted
                 WHERE created_at < {_SETTLED} AND id < ALL(new.ids)), runs_to) AS runs_to,
-            new.ids || ARRAY(
-                SELECT id FROM run_figures AS f WHERE is_open AND NOT EXISTS (
-                    SELECT FROM runs WHERE id = f.id AND (status, commits) = (f.status, f.commits) OFFSET 0)
-            ) || coalesce(thumbs.runs, '{{}}') AS runs,
+            new.ids || ARRAY(SELECT id FROM run_figures AS f WHERE {IN_HAND} AND {_HAS_CHANGED})
+                || coalesce(thumbs.runs, '{{}}') AS runs,
             coalesce(thumbs.ids, '{{}}') AS thumbs
         FROM tallied,
         LATERAL (SELECT coalesce(array_agg(id), '{{}}') AS ids, max(created_at) AS last, count(*) = %(most)s AS is_full
@@ -65,17 +72,24 @@ def news(most: int) -> Sql:
 
 
 def older(most: int) -> Sql:
-    """Select the newest of the runs that are older than the tally, with any that are still open. No row: none left."""
+    """Select the newest of the runs that are older than the tally. No row: none are left."""
     return sql(
         """SELECT spending_from::text, coalesce(first, 1) - 1 AS runs_from,
             least(spending_from, CASE WHEN cardinality(ids) = %(most)s THEN since ELSE '-infinity' END)::text AS since,
-            ids || ARRAY(SELECT id FROM runs AS r WHERE finished_at IS NULL
-                AND NOT EXISTS (SELECT FROM run_figures WHERE id = r.id OFFSET 0)) AS runs
+            coalesce(ids, '{}') AS runs
         FROM tallied, LATERAL (SELECT array_agg(id) AS ids, min(id) AS first, min(created_at) AS since
             FROM (SELECT id, created_at FROM runs WHERE id <= runs_from ORDER BY id DESC LIMIT %(most)s) AS r) AS old
         WHERE spending_from > '-infinity'""",
         most=most,
     )
+
+
+OPEN_AND_STALE = sql(
+    f"""SELECT id FROM run_figures AS f WHERE is_open AND {_HAS_CHANGED} UNION ALL
+    SELECT id FROM runs AS r WHERE finished_at IS NULL
+        AND NOT EXISTS (SELECT FROM run_figures WHERE id = r.id OFFSET 0)"""
+)
+"""What `news` leaves out: a help desk's cards, and work that was under way at the upgrade."""
 
 
 def counted_since() -> Sql:

@@ -17,7 +17,7 @@ def cost(cost_usd: float, unpriced_tokens: int) -> str:
     """Never call something free because its price is unknown."""
     if unpriced_tokens and not cost_usd:
         return "no price"
-    amount = "< $0.0001" if 0 < cost_usd < 0.0001 else dollars(cost_usd, 4)
+    amount = "<$0.0001" if 0 < cost_usd < 0.0001 else dollars(cost_usd, 4)
     return amount + "+" * bool(unpriced_tokens)
 
 

@@ -37,7 +37,7 @@ class ShownCall:
     tool: str
     arguments: str
     state: str
-    """done, failed, refused, begun (and without a result), or not run."""
+    """done, failed, refused, begun (and without a result), or not run. While its run is open, the last is pending."""
     result: str
 
 
@@ -89,7 +89,7 @@ async def read(viewer: Viewer, audit: Audit, run_id: int, call: int | None = Non
     db, workspaces = viewer.db, viewer.workspace_names
     if (row := await db.row(store.run_in(workspaces, run_id))) is None:
         return None
-    await tally.count_now(db, run_id)
+    await tally.recount(db, [run_id])
     listed = (await listing.by_id(db, workspaces, [run_id])).get(run_id)
     tree = await outline.read(db, run_id, workspaces=workspaces)
     if listed is None or tree is None:
@@ -150,6 +150,8 @@ def _from_journal(run: Run, listed: ListedRun, withheld: set[str]) -> Iterator[S
             message = load(AssistantMessage, payload["completion"]["message"])
             number = step.removeprefix(MODEL_CALL).partition(".")[0]
             calls = (_call(run, f"{number}.{n}", one, withheld) for n, one in enumerate(message.calls))
+            if listed.outline.status in store.UNFINISHED:
+                calls = (replace(one, state="pending") if one.state == "not run" else one for one in calls)
             yield Said(listed.agent, message.text, tuple(calls))
 
 

@@ -17,7 +17,8 @@ from core.delegation.task import TASK
 from core.delegation.teams.exchange import TEAM_MESSAGE
 from core.engine.tools.steps import ASKED
 from core.learning.lesson import LEARN
-from core.ops.figures.tally_store import ASKING_KINDS
+from core.ops.figures.store import Scope
+from core.ops.figures.tally_store import ASKING_KINDS, IN_HAND
 from core.ops.run_list.filters import RunFilter
 from core.runs.types import FIRING
 
@@ -46,7 +47,10 @@ def _conditions(wanted: RunFilter) -> list[LiteralString]:
         (True, wanted.scope.where),
         (wanted.period, "created_at >= %(start)s AND created_at < %(end)s"),
         (wanted.kind, "kind = %(kind)s"),
-        (is_open, "is_open"),
+        (
+            is_open,
+            f"id = ANY(ARRAY(SELECT id FROM run_figures WHERE {IN_HAND if is_narrowed else 'is_open'}))",
+        ),
         (wanted.status == "failed", "has_failed"),
         (wanted.status == "done", "NOT has_failed"),
         (wanted.status not in ("", "open", "failed"), "status = %(status)s"),
@@ -63,7 +67,8 @@ def newest(wanted: RunFilter, most: int, before: int | None, among: Sequence[int
     conditions = _conditions(wanted)
     if before is not None:
         conditions.append(
-            "(created_at, id) < ((SELECT created_at FROM run_figures WHERE id = %(before)s), %(before)s::bigint)"
+            f"""(created_at, id) < ((SELECT created_at FROM run_figures WHERE id = %(before)s
+                AND {Scope(wanted.scope.workspaces).where}), %(before)s::bigint)"""
         )
     if among is not None:
         conditions.append("id = ANY(%(among)s::bigint[])")
@@ -143,7 +148,7 @@ def runs_of(passages: Sequence[int]) -> Sql:
 
 def open_runs(workspaces: Sequence[str]) -> Sql:
     return sql(
-        """SELECT status, count(*) FROM run_figures WHERE is_open AND workspace = ANY(%(workspaces)s::text[])
+        f"""SELECT status, count(*) FROM run_figures WHERE {IN_HAND} AND workspace = ANY(%(workspaces)s::text[])
             AND kind = ANY(%(work)s::text[]) GROUP BY 1""",
         workspaces=list(workspaces),
         work=WORK_KINDS,
@@ -153,7 +158,7 @@ def open_runs(workspaces: Sequence[str]) -> Sql:
 def stuck(workspaces: Sequence[str], late: timedelta, unanswered: timedelta, most: int) -> Sql:
     """Select the open runs that do not go on by themselves, the gravest reasons first and then the oldest."""
     return sql(
-        """SELECT id, reason, count(*) OVER () AS total FROM (
+        f"""SELECT id, reason, count(*) OVER () AS total FROM (
             SELECT id, CASE WHEN r.status = 'queued' AND delays >= 3 THEN 'put_off'
                 WHEN r.status = 'running' AND due_at < now() THEN 'lease_lapsed'
                 WHEN due_at < now() - %(late)s THEN 'late'
@@ -162,8 +167,9 @@ def stuck(workspaces: Sequence[str], late: timedelta, unanswered: timedelta, mos
                 WHEN has_failed THEN 'model_failed'
                 WHEN r.kind = ANY(%(asking)s::text[]) AND r.created_at < now() - %(unanswered)s THEN 'unanswered'
                 END AS reason
-            FROM run_figures AS f JOIN runs AS r USING (id)
-            WHERE is_open AND finished_at IS NULL AND f.workspace = ANY(%(workspaces)s::text[])) AS judged
+            FROM (SELECT id, has_failed FROM run_figures
+                  WHERE {IN_HAND} AND workspace = ANY(%(workspaces)s::text[])) AS f
+            JOIN runs AS r USING (id) WHERE finished_at IS NULL) AS judged
         WHERE reason IS NOT NULL
         ORDER BY array_position(ARRAY['unknown_outcome', 'lease_lapsed', 'late', 'put_off'], reason), id
         LIMIT %(most)s""",

@@ -86,6 +86,21 @@ async def test_figures_cover_all_runs_and_words_only_readable_ones(bot, slack, m
     assert {"operation": "runs.read", "details": f"run {public}"} in audited
     assert any(entry["operation"] == "runs.list" for entry in audited)
 
+    # The call's result came from a channel that turns private, and then from one that the platform denies her.
+    await bot.rows("UPDATE sources SET audience = 'slack:C0HIDEOUT' WHERE name = 'the result of restart'")
+    assert "restart of <b>db</b> done" not in (await alice.get(f"runs/{public}")).text
+    await bot.rows("UPDATE channels SET visibility = 'public' WHERE key = 'slack:C0HIDEOUT'")
+    borrowing = (await alice.get(f"runs/{public}")).text
+    assert "a channel that you cannot read" in borrowing and "<b>db</b>" not in borrowing
+    await bot.rows("UPDATE sources SET audience = '' WHERE name = 'the result of restart'")
+    await bot.rows(
+        "UPDATE runs SET parent_id = %(public)s WHERE id = %(foreign)s", public=public, foreign=foreign
+    )
+    assert "sales" not in (await alice.get(f"runs/{public}")).body
+    carols = await (await console.sign_in("U0CAROL", "C0SALES")).get(f"runs/{foreign}")
+    assert "okapi" in carols.text and "part of" not in carols.text
+    await bot.rows("UPDATE runs SET parent_id = NULL WHERE id = %(foreign)s", foreign=foreign)
+
     [retry] = (await alice.get(f"runs/{failed}")).forms("retry")
     await alice.submit(retry)
     await bot.settled()
@@ -117,4 +132,10 @@ async def test_figures_cover_all_runs_and_words_only_readable_ones(bot, slack, m
     alice.port = (await console.start("gateway")).port
     await bot.heard(await slack.say("anyone?", mention=True))
     await bot.rows("UPDATE runs SET due_at = now() - interval '2 minutes' WHERE status = 'queued'")
-    assert "No worker is running" in (await alice.get("runs")).rows("Stuck")[0][1]
+    await bot.rows(
+        """INSERT INTO runs (key, kind, workspace, audience, surface, conversation, requester,
+                             status, due_at, input, budget)
+        VALUES ('lost/outcome:0.0', 'question', 'default', '', '', '', '', 'waiting', NULL, '{}', '{}')"""
+    )
+    unknown, unserved = (row[1] for row in (await alice.get("runs")).rows("Stuck"))
+    assert "outcome is unknown" in unknown and "No worker is running" in unserved

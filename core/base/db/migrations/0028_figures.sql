@@ -23,6 +23,8 @@ CREATE TABLE run_figures (
 CREATE INDEX run_figures_newest ON run_figures
     (created_at, id, is_child, has_failed, ups, downs, workspace, kind, status, agent, model, person);
 CREATE INDEX run_figures_open ON run_figures (id) WHERE is_open;
+-- A help desk's cards wait for weeks, so they may be most of the open runs.
+CREATE INDEX run_figures_in_hand ON run_figures (id) WHERE is_open AND kind <> 'help';
 CREATE INDEX run_figures_of_person ON run_figures (workspace, person, id) WHERE kind = 'turn';
 
 -- The sums of each hour and day. The person '*' is everyone together.
