@@ -33,6 +33,8 @@ async def stage(data, runs):
         db = await enter(Database(url))
         bot = await enter(Install(folder, db, model, DATABASE_URL=url, REDIS_URL=wakeups, **slack.env))
         bot.slack = slack
+        # This Slack is new. A catch-up would take the messages of an earlier start for deleted.
+        await bot.rows("DELETE FROM gateway_marks")
         company.add_to_slack(slack, runs)
         company.write_workspaces(bot, runs)
         yield bot, await bot.start()

@@ -22,7 +22,13 @@ TRUTH = """SELECT count(*) FILTER (WHERE kind = 'turn') AS turns, count(*) FILTE
 
 
 async def agrees(db):
-    for name, by in (("24h", "model"), ("7d", "person"), ("90d", "agent"), ("100d", "workspace")):
+    for name, by in (
+        ("24h", "model"),
+        ("7d", "person"),
+        ("90d", "agent"),
+        ("45d", "person"),
+        ("100d", "workspace"),
+    ):
         period = periods.named(name)
         found = await report.read(db, Scope(WORKSPACES), period, by, 100)
         truth = await db.row(sql(TRUTH, start=period.start))
@@ -80,6 +86,10 @@ async def test_figures_are_exact_after_an_upgrade_whoever_counts_and_however_oft
         while page := (await listing.read(db, wanted, 250, before)).runs:
             listed, before = listed + [run.id for run in page], page[-1].id
         assert len(listed) == found.total.turns and listed == sorted(set(listed), reverse=True)
+        failed = await db.rows(sql("SELECT id FROM runs WHERE status = 'failed' ORDER BY id DESC LIMIT 3"))
+        monkeypatch.setattr(listing, "_LOOKED_AT", 2)
+        rare = await listing.read(db, await filters.read(db, None, {"status": "failed"}), 3)
+        assert failed and [run.id for run in rare.runs] == [row["id"] for row in failed]
 
 
 @pytest.mark.parametrize(

@@ -10,4 +10,4 @@ MIGRATIONS = sql("SELECT name FROM migrations")
 PLAN_AFRESH = sql(
     "SELECT set_config('plan_cache_mode', 'force_custom_plan', true), set_config('jit', 'off', true)"
 )
-"""A plan that was made while the tables were small would read all of them. Compiling one is slower than running it."""
+"""Opens a transaction of listings, whose best plan depends on how rare the values of their filters are."""

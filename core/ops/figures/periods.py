@@ -26,6 +26,14 @@ class Period:
         step = HOUR if self.span == "hour" else DAY
         return [self.start + step * number for number in range((self.end - self.start) // step)]
 
+    @property
+    def whole_weeks(self) -> tuple[datetime, datetime]:
+        """The start and end of the weeks, from Monday on, that lie within it. They are equal if there are none."""
+        days_before, days_after = -self.start.weekday() % 7, self.end.weekday()
+        if self.end - self.start < DAY * (days_before + 7 + days_after):
+            return self.end, self.end
+        return self.start + DAY * days_before, self.end - DAY * days_after
+
 
 def named(text: str) -> Period:
     """Read `today`, `24h` or a number of days such as `7d`. The hour or day under way is the last of them."""

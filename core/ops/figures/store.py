@@ -43,6 +43,8 @@ def sums(scope: Scope, period: Period, by: Grouping | Literal["at"], most: int) 
     """Select the sums of the costliest groups. Spending that is too recent for the totals is read as it is."""
     column = _COLUMNS[by]
     level = "<>" if by == "person" or scope.person is not None else "="
+    # There are many people, and a week's totals stand for seven rows of each.
+    weeks = period.whole_weeks if by == "person" else (period.end, period.end)
     return sql(
         f"""SELECT {column} AS key, sum(turns) AS turns, sum(failures) AS failures, sum(ups) AS ups,
             sum(downs) AS downs, sum(tokens)::bigint AS tokens, sum(unpriced_tokens)::bigint AS unpriced_tokens,
@@ -51,7 +53,10 @@ def sums(scope: Scope, period: Period, by: Grouping | Literal["at"], most: int) 
         FROM (
             SELECT at, workspace, agent, model, person, turns, failures, ups, downs, tokens, unpriced_tokens, cost_usd,
                 answer_times, approval_waits
-            FROM totals WHERE span = %(span)s AND person {level} '{EVERYONE}' AND {_IN_PERIOD}
+            FROM totals WHERE person {level} '{EVERYONE}' AND (
+                span = %(span)s AND at >= %(start)s AND at < %(weeks_start)s
+                OR span = 'week' AND at >= %(weeks_start)s AND at < %(weeks_end)s
+                OR span = %(span)s AND at >= %(weeks_end)s AND at < %(end)s)
             UNION ALL
             SELECT date_trunc(%(span)s, at, 'UTC'), workspace, agent, model, person, 0, 0, 0, 0, tokens,
                 unpriced_tokens, cost_usd, NULL, NULL
@@ -60,6 +65,8 @@ def sums(scope: Scope, period: Period, by: Grouping | Literal["at"], most: int) 
         LIMIT %(most)s""",
         **scope.params,
         **vars(period),
+        weeks_start=weeks[0],
+        weeks_end=weeks[1],
         most=most,
     )
 

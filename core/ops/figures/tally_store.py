@@ -29,9 +29,9 @@ _SETTLED = "now() - interval '1 hour'"
 LOCK = sql("SELECT FROM tallied FOR UPDATE")
 DROP_OLD_HOURS = sql("DELETE FROM totals WHERE span = 'hour' AND at < now() - interval '4 days'")
 
-_EACH_SPAN_AND_PERSON = f"""CROSS JOIN LATERAL (VALUES ('day'), ('hour')) AS spans (span)
+_EACH_SPAN_AND_PERSON = f"""CROSS JOIN LATERAL (VALUES ('week'), ('day'), ('hour')) AS spans (span)
     CROSS JOIN LATERAL (VALUES (one.person), ('{EVERYONE}')) AS people (person)
-    WHERE span = 'day' OR one.at > now() - interval '3 days' GROUP BY 1, 2, 3, 4, 5, 6"""
+    WHERE span <> 'hour' OR one.at > now() - interval '3 days' GROUP BY 1, 2, 3, 4, 5, 6"""
 _KEY = "span, people.person, date_trunc(span, one.at, 'UTC'), workspace, agent, model"
 # The only index of `spending` begins with the workspace.
 _SPENDERS = """ARRAY(WITH RECURSIVE spenders (name) AS (

@@ -13,6 +13,9 @@ from core.ops.run_list.filters import RunFilter
 from core.ops.telemetry import outline
 from core.ops.telemetry.outline import Outline
 
+_LOOKED_AT = 100
+"""A filter that fewer than one in so many of the latest runs pass is rare, and its runs are looked up instead."""
+
 
 @dataclass(frozen=True)
 class ListedRun:
@@ -69,7 +72,9 @@ async def by_id(db: Database, workspaces: Sequence[str], ids: Sequence[int]) -> 
 async def _read(
     db: Database, wanted: RunFilter, most: int, before: int | None, among: Sequence[int] | None
 ) -> list[ListedRun]:
-    rows = await db.rows(PLAN_AFRESH, store.newest(wanted, most, before, among))
+    rows = await db.rows(PLAN_AFRESH, store.newest(wanted, most, before, among, latest=most * _LOOKED_AT))
+    if len(rows) < most and among is None:
+        rows = await db.rows(PLAN_AFRESH, store.newest(wanted, most, before, among))
     if not rows:
         return []
     outlines = await outline.without_children(db, [row["id"] for row in rows])

@@ -20,6 +20,7 @@ from core.learning.lesson import LEARN
 from core.ops.figures.store import Scope
 from core.ops.figures.tally_store import ASKING_KINDS, IN_HAND
 from core.ops.run_list.filters import RunFilter
+from core.ops.store import UNFINISHED
 from core.runs.types import FIRING
 
 WORK_KINDS = [
@@ -38,45 +39,54 @@ WORK_KINDS = [
     TEAM_MESSAGE,
 ]
 """What people or triggers set to work. The other kinds are commands, cards and upkeep."""
+_NEWEST = "ORDER BY created_at DESC, id DESC"
 
 
 def _conditions(wanted: RunFilter) -> list[LiteralString]:
-    is_open = wanted.status in ("open", "queued", "running", "waiting")
+    """They are written as the index `run_figures_filtered` has them."""
+    scope, is_open = wanted.scope, wanted.status in ("open", *UNFINISHED)
     is_narrowed = not (wanted.everything or wanted.kind or wanted.thumb)
     conditions: list[tuple[object, LiteralString]] = [
-        (True, wanted.scope.where),
-        (wanted.period, "created_at >= %(start)s AND created_at < %(end)s"),
-        (wanted.kind, "kind = %(kind)s"),
-        (
-            is_open,
-            f"id = ANY(ARRAY(SELECT id FROM run_figures WHERE {IN_HAND if is_narrowed else 'is_open'}))",
-        ),
-        (wanted.status == "failed", "has_failed"),
+        (scope.workspaces is not None, "ARRAY[workspace] && %(workspaces)s::text[]"),
+        (scope.agent is not None, "ARRAY[agent] && ARRAY[%(agent)s]"),
+        (scope.model is not None, "ARRAY[model] && ARRAY[%(model)s]"),
+        (scope.person is not None, "ARRAY[person] && ARRAY[%(person)s]"),
+        (wanted.kind, "ARRAY[kind] && ARRAY[%(kind)s]"),
+        (is_open, IN_HAND if is_narrowed else "is_open"),
+        (wanted.status == "failed", "ARRAY[has_failed] && ARRAY[true]"),
         (wanted.status == "done", "NOT has_failed"),
-        (wanted.status not in ("", "open", "failed"), "status = %(status)s"),
-        (wanted.thumb == "up", "ups > 0"),
-        (wanted.thumb == "down", "downs > 0"),
+        (wanted.status not in ("", "open", "failed"), "ARRAY[status] && ARRAY[%(status)s]"),
+        (wanted.thumb == "up", "ARRAY[ups > 0] && ARRAY[true]"),
+        (wanted.thumb == "down", "ARRAY[downs > 0] && ARRAY[true]"),
         (is_narrowed and not is_open, "NOT is_child"),
-        (is_narrowed and wanted.status != "failed", "kind = ANY(%(work)s::text[])"),
+        (is_narrowed and wanted.status != "failed", "ARRAY[kind] && %(work)s::text[]"),
     ]
     return [condition for applies, condition in conditions if applies]
 
 
-def newest(wanted: RunFilter, most: int, before: int | None, among: Sequence[int] | None) -> Sql:
-    """Select a page of runs. The page is found within one index, and only its rows are read."""
-    conditions = _conditions(wanted)
+def newest(
+    wanted: RunFilter, most: int, before: int | None, among: Sequence[int] | None, latest: int | None = None
+) -> Sql:
+    """Select a page of runs: from all that pass the filter or, which is quicker if many do, from the `latest`."""
+    bounds: list[LiteralString] = ["true"]
+    if wanted.period:
+        bounds.append("created_at >= %(start)s AND created_at < %(end)s")
     if before is not None:
-        conditions.append(
+        bounds.append(
             f"""(created_at, id) < ((SELECT created_at FROM run_figures WHERE id = %(before)s
                 AND {Scope(wanted.scope.workspaces).where}), %(before)s::bigint)"""
         )
+    in_range, passes = " AND ".join(bounds), " AND ".join(["true", *_conditions(wanted)])
     if among is not None:
-        conditions.append("id = ANY(%(among)s::bigint[])")
+        found = f"""(SELECT * FROM run_figures WHERE id = ANY(%(among)s::bigint[]) OFFSET 0) AS f
+            WHERE {in_range} AND {passes}"""
+    elif latest:
+        found = f"(SELECT * FROM run_figures WHERE {in_range} {_NEWEST} LIMIT %(latest)s) AS f WHERE {passes}"
+    else:
+        found = f"(SELECT * FROM run_figures WHERE {in_range} AND {passes} OFFSET 0) AS f"
     return sql(
-        f"""SELECT f.*, r.audience FROM (
-            SELECT id FROM run_figures WHERE {" AND ".join(conditions)}
-            ORDER BY created_at DESC, id DESC LIMIT %(most)s) AS page
-        JOIN run_figures AS f USING (id) JOIN runs AS r USING (id) ORDER BY f.created_at DESC, id DESC""",
+        f"""SELECT *, (SELECT audience FROM runs WHERE id = page.id)
+        FROM (SELECT * FROM {found} {_NEWEST} LIMIT %(most)s) AS page {_NEWEST}""",
         **wanted.scope.params,
         start=wanted.period and wanted.period.start,
         end=wanted.period and wanted.period.end,
@@ -86,6 +96,7 @@ def newest(wanted: RunFilter, most: int, before: int | None, among: Sequence[int
         most=most,
         before=before,
         among=list(among or ()),
+        latest=latest,
     )
 
 
@@ -120,19 +131,21 @@ def terms(words: str) -> Sql:
 
 
 def passages_with(workspace: str, wanted: Sequence[str], audiences: Sequence[str], most: int) -> Sql:
-    """Select the newest messages that have all the terms. The terms' lists are merged as they are read."""
+    """Select the newest messages that have all the terms, of which there may be six."""
     numbers: list[LiteralString] = ["1", "2", "3", "4", "5", "6"]
-    lists = " UNION ALL ".join(
-        f"""(SELECT passage FROM postings WHERE audience = ANY(%(audiences)s::text[])
-        AND key = posting_key(%(workspace)s, 'message', (%(terms)s::text[])[{number}]) ORDER BY passage DESC)"""
+    first, *others = (
+        f"key = posting_key(%(workspace)s, 'message', (%(terms)s::text[])[{number}])"
         for number in numbers[: len(wanted)]
     )
+    also = "".join(
+        f" AND EXISTS (SELECT FROM postings WHERE {other} AND passage = p.passage)" for other in others
+    )
     return sql(
-        f"""SELECT passage FROM ({lists}) AS found GROUP BY passage HAVING count(*) = %(count)s
-        ORDER BY passage DESC LIMIT %(most)s""",
+        f"""SELECT passage FROM (
+            SELECT passage, audience FROM postings AS p WHERE {first}{also} ORDER BY passage DESC OFFSET 0) AS found
+        WHERE audience = ANY(%(audiences)s::text[]) ORDER BY passage DESC LIMIT %(most)s""",
         workspace=workspace,
         terms=list(wanted),
-        count=len(wanted),
         audiences=list(audiences),
         most=most,
     )

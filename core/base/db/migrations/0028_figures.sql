@@ -19,17 +19,19 @@ CREATE TABLE run_figures (
     model text NOT NULL,
     person text NOT NULL
 );
--- Any mix of filters is decided within this index, newest first.
-CREATE INDEX run_figures_newest ON run_figures
-    (created_at, id, is_child, has_failed, ups, downs, workspace, kind, status, agent, model, person);
+CREATE INDEX run_figures_newest ON run_figures (created_at, id);
+-- Finds the few runs that pass any mix of filters. Without an extension, GIN indexes only arrays.
+CREATE INDEX run_figures_filtered ON run_figures USING gin (
+    (ARRAY[workspace]), (ARRAY[kind]), (ARRAY[status]), (ARRAY[agent]), (ARRAY[model]), (ARRAY[person]),
+    (ARRAY[has_failed]), (ARRAY[ups > 0]), (ARRAY[downs > 0])) WITH (gin_pending_list_limit = 512);
 CREATE INDEX run_figures_open ON run_figures (id) WHERE is_open;
 -- A help desk's cards wait for weeks, so they may be most of the open runs.
 CREATE INDEX run_figures_in_hand ON run_figures (id) WHERE is_open AND kind <> 'help';
 CREATE INDEX run_figures_of_person ON run_figures (workspace, person, id) WHERE kind = 'turn';
 
--- The sums of each hour and day. The person '*' is everyone together.
+-- The sums of each hour, day and week. The person '*' is everyone together.
 CREATE TABLE totals (
-    span text NOT NULL CHECK (span IN ('hour', 'day')),
+    span text NOT NULL CHECK (span IN ('hour', 'day', 'week')),
     person text NOT NULL,
     at timestamptz NOT NULL,
     workspace text NOT NULL,
