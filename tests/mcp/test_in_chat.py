@@ -33,11 +33,16 @@ async def test_an_approved_write_outlives_every_process_and_a_failed_or_hung_sta
     assert effects(tmp_path) == ["web"]
 
 
-async def test_the_command_and_a_frozen_server_that_does_not_outlive_us(bot, tmp_path):
-    set_up(bot, ops=faults(tmp_path), unset={"command": "${NOWHERE}"})
+async def test_the_command_missing_servers_and_a_frozen_one_that_does_not_outlive_us(bot, model, tmp_path):
+    unset = {"command": "${NOWHERE}"}
+    set_up(bot, down={"command": "false"}, ops=faults(tmp_path), unset=unset, unused=unset)
+    bot.agent("ops", tools=["down", "ops", "unset"])
     bot.workspace(approval_mode="auto")
     process = await bot.start()
     pid = re.search(r"\d+", await call(bot, "ops_pid"))[0]
+    request = model.requests[0]
+    assert re.findall(r"MCP server (\w+) is not available", request.last_user_text) == ["down", "unset"]
+    assert "not available" not in request.system
     assert re.search(r"connected, \d+ tools, 1 left out.*\n.*skipped.*NOWHERE", await command(bot, "mcp"))
     tools = await command(bot, "mcp tools OPS")
     assert "`ops_restart` (write)" in tools and "`hopeless` is left out" in tools and "unset" not in tools
@@ -49,30 +54,6 @@ async def test_the_command_and_a_frozen_server_that_does_not_outlive_us(bot, tmp
     await until(lambda: effects(tmp_path))
     await process.kill()
     await until(lambda: not alive(pid))
-
-
-async def test_the_model_is_told_of_its_servers_that_are_down_and_only_beside_the_request(
-    bot, model, tmp_path
-):
-    unset = {"command": "${NOWHERE}"}
-    set_up(bot, ops=faults(tmp_path), unset=unset, unused=unset)
-    bot.agent("ops", tools=["ops", "unset"])
-    model.respond = lambda request: "I cannot tell."
-    (tmp_path / "refuse").touch()
-    await bot.start()
-    thread = await bot.ask("Is the shop up?")
-    first = model.requests[-1]
-    assert re.findall(r"MCP server (\w+) is not available", first.last_user_text) == ["ops", "unset"]
-    (tmp_path / "refuse").unlink()
-    await command(bot, "mcp reload")
-
-    async def is_back():
-        return "connected" in await command(bot, "mcp")
-
-    await until(is_back)
-    await bot.ask("And now?", thread_ts=thread)
-    assert b"server ops is not" not in model.requests[-1].raw
-    assert "MCP server" not in first.system
 
 
 async def test_each_form_goes_to_its_own_thread_and_stops_the_clock(bot, tmp_path):

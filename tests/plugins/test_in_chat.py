@@ -3,7 +3,7 @@ import sys
 
 from tests.adapters.discord.fixtures import ask, discord  # noqa: F401
 from tests.automation.workflows.support import told
-from tests.harness import until
+from tests.harness import GENERAL, until
 from tests.mcp.servers import FAULTS
 from tests.plugins.support import FIRST_PLUGIN, comes_to_say, module, obey
 
@@ -108,8 +108,10 @@ async def test_the_guides_first_plugin_and_others_serve_one_workspace(bot, slack
     assert "(default) floor: 1" in (await bot.card(waiting, "Approve")).text
     bot.write("sre/plugins/desk.py", DESK.replace("floor: int = 1", "floor: int = 2").replace("Hi,", "Yo,"))
     await comes_to_say(bot, "say-hi Bo", "Yo, Bo.")
-    await bot.press(waiting, "Approve")
-    assert "have changed meanwhile" in bot.texts(waiting)[-1]
+    # The change of files may have had the call judged again already, which closes its card.
+    for card in [reply for reply in bot.slack.replies(GENERAL, waiting) if "Approve" in reply.buttons]:
+        await bot.slack.press(card, "Approve")
+    await until(lambda: "have changed meanwhile" in bot.texts(waiting)[-1])
     assert (await bot.run("pause")).code == 0
     assert "paused" in await told(bot, "stamp no") and bot.effects() == ["a desk"]
 

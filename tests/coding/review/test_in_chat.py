@@ -278,5 +278,8 @@ async def test_reviewers_in_a_shared_channel_get_the_knowledge_only_if_it_is_sha
         return "money in cents" in model.requests[-1].last_user_text
 
     assert not await is_recalled()
+    changes = "SELECT FROM audit WHERE operation = 'config'"
+    before = await bot.rows(changes)
     bot.workspace(recall={"share_knowledge": True})
-    await until(is_recalled)
+    await until(lambda: bot.rows(f"{changes} OFFSET {len(before)}"))
+    assert await is_recalled()
