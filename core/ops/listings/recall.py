@@ -46,8 +46,7 @@ class Recollection:
 
 
 async def answer(recall: Recall, thread: Thread, question: str) -> _Answer:
-    origin, options = thread.run.origin, thread.workspace.config.recall
-    scope = SearchScope(origin.workspace, origin.audience, shares_knowledge=options.share_knowledge)
+    scope, options = SearchScope.of(thread), thread.workspace.config.recall
     return _Answer(await recall.given(scope, question, options), recall.embedder.space is not None)
 
 
