@@ -36,7 +36,7 @@ class Presence:
 
     def note(self, state: Literal["working", "writing"]) -> None:
         """Say what the next renewal shows."""
-        if self._tried.is_set() or state == "writing":
+        if state != self.activity.state and (self._tried.is_set() or state == "writing"):
             self.activity = replace(self.activity, state=state)
 
     async def is_native(self) -> bool:
