@@ -9,17 +9,24 @@ import click
 from bot.garbage import share_one_heap, uncollected_imports
 
 if TYPE_CHECKING:
-    from bot.app import Roles
+    from adapters.terminal.session import ChatOptions
     from bot.settings import Settings
 
 
-def _serve(settings: "Settings", roles: "Roles") -> None:
+def _serve(
+    settings: "Settings",
+    *,
+    gateway: bool = False,
+    worker: bool = False,
+    chat_options: "ChatOptions | None" = None,
+) -> None:
     share_one_heap()
     with uncollected_imports():
         import uvloop
 
-        from bot.app import App
+        from bot.app import App, Roles
 
+    roles = Roles(gateway, worker, chat_options)
     uvloop.run(App(settings, roles, click.get_current_context().obj or ()).run())
 
 
@@ -34,13 +41,12 @@ def _input_is_empty() -> bool:
 def up() -> None:
     """Run everything. With no chat tokens, open the terminal chat."""
     from adapters.platforms import TOKEN_VARIABLES
-    from bot.app import Roles
     from bot.first_start import opening_workspace
     from bot.settings import load_settings
 
     settings = load_settings()
     if settings.has_platform:
-        _serve(settings, Roles(gateway=True, worker=True))
+        _serve(settings, gateway=True, worker=True)
     elif _input_is_empty():
         raise click.ClickException(
             f"No chat platform is set up, and there is no terminal to chat in. Set {TOKEN_VARIABLES}."
@@ -52,19 +58,17 @@ def up() -> None:
 @click.command()
 def gateway() -> None:
     """Only listen to the chat platforms, and store what they send."""
-    from bot.app import Roles
     from bot.settings import load_settings
 
-    _serve(load_settings(), Roles(gateway=True))
+    _serve(load_settings(), gateway=True)
 
 
 @click.command()
 def worker() -> None:
     """Only do the work that gateways have stored."""
-    from bot.app import Roles
     from bot.settings import load_settings
 
-    _serve(load_settings(), Roles(worker=True))
+    _serve(load_settings(), worker=True)
 
 
 @click.command()
@@ -77,12 +81,12 @@ def chat(message: tuple[str, ...], workspace: str, thread: str | None) -> None:
     Each piped line is a message. With MESSAGE, whatever is piped is added to it, and one answer is printed.
     """
     from adapters.terminal.session import ChatOptions
-    from bot.app import Roles
     from bot.settings import load_settings
 
     _serve(
         load_settings(),
-        Roles(worker=True, chat_options=ChatOptions(workspace.lower(), thread, " ".join(message) or None)),
+        worker=True,
+        chat_options=ChatOptions(workspace.lower(), thread, " ".join(message) or None),
     )
 
 
