@@ -99,7 +99,7 @@ async def cost_of_a_turn(tree):
             spent = (cpu_seconds(process) - earlier) / TURNS * 1000
             costs[name] = f"{spent:.1f} ms of CPU; {memory:.0f} MB in all"
         in_loop = (main_thread_seconds(processes[-1]) - in_loop) / TURNS * 1000
-        costs["Worker, without the embedder's threads"] = f"{in_loop:.1f} ms of CPU"
+        costs["The worker's event loop"] = f"{in_loop:.1f} ms of CPU"
         for name in ("data", "wal"):
             costs[f"Stored {name}"] = f"{(after[name] - before[name]) / TURNS / 1000:.1f} KB"
         for method, count in Counter(call.method for call in slack.calls[calls:]).most_common():
