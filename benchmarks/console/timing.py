@@ -18,7 +18,8 @@ from tests.harness import until
 
 AUTOVACUUM_SECONDS = 90
 ROUNDS = 3
-"""More would pass the console's limit on requests a minute."""
+PAUSE_SECONDS = 0.6
+"""Each request asks Slack for the person's rights, and the stand-in keeps Slack's limit of 100 such calls a minute."""
 
 
 def addresses(real):
@@ -88,14 +89,17 @@ async def time_pages(bot, process):
         await http.post(root + URL(await owner_link(bot)).path)
 
         async def milliseconds(address):
-            times, cpu = [], sum(map(cpu_seconds, servers))
+            times, work_times = [], []
             for _ in range(ROUNDS):
+                await asyncio.sleep(PAUSE_SECONDS)
+                cpu = sum(map(cpu_seconds, servers))
                 start = time.monotonic()
                 async with http.get(f"{root}/console/{address}") as response:
                     page = await response.text()
                 times.append((time.monotonic() - start) * 1000)
+                work_times.append((sum(map(cpu_seconds, servers)) - cpu) * 1000)
                 assert response.status == 200, (address, page)
-            return statistics.median(times), (sum(map(cpu_seconds, servers)) - cpu) / ROUNDS * 1000
+            return statistics.median(times), statistics.median(work_times)
 
         async def table(title):
             print(f"\n| {title} | Median, ms | Slowest, ms | Which | Most CPU, ms | Which |\n{'|---' * 6}|")
