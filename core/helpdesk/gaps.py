@@ -1,7 +1,7 @@
 """`/questions`: what people asked and still lack, with similar questions together."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -53,23 +53,23 @@ async def find_gaps(
 
 def _grouped(rows: Sequence[Row]) -> list[list[Row]]:
     """Put each question with the newest one of its workspace that it is like, in meaning or in words."""
-    groups: list[list[Row]] = []
-    words = {row["id"]: set(row["words"]) for row in rows}
-
-    def are_alike(newer: Row, row: Row) -> bool:
-        ours, theirs = words[newer["id"]], words[row["id"]]
-        shared = len(ours & theirs)
-        return newer["id"] in row["close"] or shared >= _SHARED_WORDS * (
-            len(ours) + len(theirs) - shared or 1
-        )
-
+    groups: dict[int, list[Row]] = {}
+    holders: dict[str, list[int]] = defaultdict(list)  # the groups whose first question has a word
     for row in rows:
-        ours = (group for group in groups if group[0]["workspace"] == row["workspace"])
-        if group := next((group for group in ours if are_alike(group[0], row)), None):
-            group.append(row)
+        shared = Counter(first for word in row["words"] for first in holders[word])
+        by_words = (
+            first
+            for first, count in shared.items()
+            if count >= _SHARED_WORDS * (len(groups[first][0]["words"]) + len(row["words"]) - count)
+        )
+        alike = groups.keys() & {*row["close"], *by_words}
+        if ours := [first for first in alike if groups[first][0]["workspace"] == row["workspace"]]:
+            groups[max(ours)].append(row)
         else:
-            groups.append([row])
-    return sorted(groups, key=len, reverse=True)
+            groups[row["id"]] = [row]
+            for word in row["words"]:
+                holders[word].append(row["id"])
+    return sorted(groups.values(), key=len, reverse=True)
 
 
 def _section(heading: str, groups: Sequence[Sequence[Row]]) -> str:

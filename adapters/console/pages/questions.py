@@ -10,6 +10,7 @@ from adapters.console.page import Page
 from adapters.console.pages.overview import PERIODS
 from adapters.console.paging import ROWS
 from adapters.console.visit import Visit
+from core.base.concurrency import together
 from core.base.db.store import PLAN_AFRESH
 from core.helpdesk import store
 from core.helpdesk.gaps import MOST_QUESTIONS, find_gaps
@@ -37,12 +38,11 @@ def _states(visit: Visit) -> Sequence[store.State]:
 async def questions(visit: Visit) -> web.Response:
     period, readable = _period(visit), await Readable.of(visit.viewer, visit.workspaces())
     reach, before = readable.reach, visit.number("before")
-    _, counted, rows = await visit.db.batch(
-        PLAN_AFRESH,
-        store.counts(reach.workspaces, period.start),
-        store.listed(reach, period.start, _states(visit), ROWS + 1, before),
+    listing = store.listed(reach, period.start, _states(visit), ROWS + 1, before)
+    (_, counted, rows), gaps = await together(
+        visit.db.batch(PLAN_AFRESH, store.counts(reach.workspaces, period.start), listing),
+        find_gaps(visit.db, reach, period.start, ["unanswered", "escalated"]),
     )
-    gaps = [] if before else await find_gaps(visit.db, reach, period.start, ["unanswered", "escalated"])
     counts = Counter[str]()
     for row in counted:
         counts[row["state"]] += row["count"]

@@ -84,8 +84,9 @@ def of_other_sources(workspace: str, kept: Sequence[str]) -> Sql:
 
 def syncs(workspace: str) -> Sql:
     return sql(
-        """SELECT name, synced_at, revision, failure, (SELECT count(*) FROM documents AS d
-            WHERE d.workspace = s.workspace AND starts_with(d.name, s.name || '/')) AS documents
+        f"""SELECT name, synced_at, revision, failure, (SELECT count(*) FROM documents AS d
+            WHERE d.workspace = s.workspace
+                AND starts_with(d.source, '{WHOLE_WORKSPACE} ' || s.name || '/')) AS documents
         FROM knowledge_syncs AS s WHERE workspace = %(workspace)s ORDER BY name""",
         workspace=workspace,
     )
@@ -112,11 +113,11 @@ def visible(
     return reach.sql(
         f"""SELECT workspace, name, title, link, audience, requester, created_at, count(*) OVER () AS total
         FROM documents WHERE workspace = ANY(%(workspaces)s) AND (audience = %(all)s OR {in_reach()})
-            {"AND audience = %(all)s AND starts_with(name, %(source)s || '/')" if source else ""}
-            AND name || ' ' || title ILIKE ALL(%(words)s::text[])
+            {"AND starts_with(source, %(prefix)s)" if source else ""}
+            {"AND name || ' ' || title ILIKE ALL(%(words)s)" if search.strip() else ""}
         ORDER BY created_at DESC, name LIMIT %(limit)s OFFSET %(skip)s""",
         all=WHOLE_WORKSPACE,
-        source=source,
+        prefix=f"{WHOLE_WORKSPACE} {source}/",
         words=with_words(search),
         limit=limit,
         skip=skip,

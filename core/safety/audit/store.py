@@ -15,8 +15,8 @@ _CONDITIONS: dict[str, LiteralString] = {
     "operation": "operation = %(operation)s",
     "success": "success = %(success)s",
     "run": "run_id = %(run)s",
-    "since": "at >= %(since)s",
-    # As a position, so that a list can begin there, and need not pass over all that came later.
+    # As positions, so that a list need not pass over all that came earlier or later.
+    "since": "position >= (SELECT position FROM audit WHERE at >= %(since)s ORDER BY at LIMIT 1)",
     "until": "position <= (SELECT position FROM audit WHERE at < %(until)s ORDER BY at DESC LIMIT 1)",
     "visible_in": "(audience IS NULL OR audience IN (SELECT * FROM audiences_visible_in(%(visible_in)s)))",
 }

@@ -4,7 +4,7 @@ CREATE TABLE vector_spaces (
     unrelated double precision NOT NULL
 );
 
-CREATE INDEX help_questions_by_age ON help_questions (changed_at);
+CREATE INDEX help_questions_by_age ON help_questions (changed_at) INCLUDE (workspace, state);
 
 -- The audit's filters.
 CREATE INDEX audit_by_time ON audit (at) WHERE at IS NOT NULL;
@@ -12,3 +12,5 @@ CREATE INDEX audit_by_operation ON audit (workspace, operation, position);
 CREATE INDEX audit_by_person ON audit (person, position);
 CREATE INDEX audit_of_several ON audit (position) WHERE strpos(person, ',') > 0;
 CREATE INDEX audit_failures ON audit (position) WHERE NOT success;
+
+CREATE INDEX documents_of_channels ON documents (workspace, audience) WHERE audience <> '*';
