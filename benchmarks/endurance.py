@@ -23,7 +23,7 @@ from tests.standins.model import Answer
 CHANNELS, PEOPLE = 200, 2000
 TALKERS = {"slack": 32, "discord": 8}
 TURNS_IN_THREAD = (1, 1, 2, 4)
-SAMPLES = 40
+SAMPLES, SAMPLES_IN_FLOOR = 40, 3
 PATIENCE_SECONDS = 300
 WARM_UP = 0.25
 # Room for the caches of threads and people, which are bounded and still filling.
@@ -95,8 +95,11 @@ class Endurance:
 
 
 def bytes_per_turn(samples, role):
-    settled = samples[int(len(samples) * WARM_UP) :]
-    return statistics.linear_regression([done for done, _ in settled], [s[role] for _, s in settled]).slope
+    """The slope through the lowest of each few samples. One taken while a long text is embedded is 25 MB higher."""
+    settled = [(sizes[role], done) for done, sizes in samples[int(len(samples) * WARM_UP) :]]
+    starts = range(0, len(settled), SAMPLES_IN_FLOOR)
+    floor = [min(settled[start : start + SAMPLES_IN_FLOOR]) for start in starts]
+    return statistics.linear_regression([done for _, done in floor], [size for size, _ in floor]).slope
 
 
 async def measure(folder, turns, embedder):

@@ -5,9 +5,10 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from bot.embedded.servers import postgres, valkey
+from bot.embedded.servers import POSTGRES_CONNECTIONS, postgres, valkey
 from bot.settings import Settings
 from core.base.db import Database, DatabaseDownError, migrate
+from core.base.db.database import CONNECTIONS
 from core.base.errors import WatchbillError
 from core.base.network import trust_cure
 from core.models import DEFAULT_BASE_URLS, Endpoint, ModelClient, ModelOptions, default_model
@@ -27,10 +28,12 @@ async def database_url(settings: Settings) -> AsyncIterator[str]:
 
 
 @asynccontextmanager
-async def connect_database(url: str, name: str = "watchbill") -> AsyncIterator[Database]:
+async def connect_database(
+    url: str, name: str = "watchbill", connections: int = CONNECTIONS
+) -> AsyncIterator[Database]:
     async with AsyncExitStack() as stack:
         try:
-            db = await stack.enter_async_context(Database(url, name))
+            db = await stack.enter_async_context(Database(url, name, connections))
         except DatabaseDownError as error:
             if cure := trust_cure(error):
                 raise DatabaseDownError(f"{error}.{cure} Then use sslrootcert=system.") from error
@@ -41,7 +44,8 @@ async def connect_database(url: str, name: str = "watchbill") -> AsyncIterator[D
 @asynccontextmanager
 async def open_database(settings: Settings, name: str = "watchbill") -> AsyncIterator[Database]:
     """Open the database, and bring its schema up to date."""
-    async with database_url(settings) as url, connect_database(url, name) as db:
+    connections = CONNECTIONS if reveal(settings.database_url) else POSTGRES_CONNECTIONS
+    async with database_url(settings) as url, connect_database(url, name, connections) as db:
         if applied := await migrate(db):
             log.info("Applied migrations: %s", ", ".join(applied))
         yield db

@@ -21,6 +21,8 @@ def _serve(
     chat_options: "ChatOptions | None" = None,
 ) -> None:
     share_one_heap()
+    # httpx would load its command line, with rich and pygments: 4 MB. It does without, if that import fails.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     with uncollected_imports():
         import uvloop
 

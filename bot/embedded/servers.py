@@ -11,6 +11,8 @@ from bot.embedded.shared_server import Launch, shared
 
 # A cluster opens only under the major version that made it.
 POSTGRES_MAJOR = 18
+POSTGRES_CONNECTIONS = 4
+"""For each process. Each takes some 12 MB of this machine, and none waits for a network."""
 POSTGRES_SETTINGS = (
     "listen_addresses=",
     "port=5432",
@@ -20,6 +22,9 @@ POSTGRES_SETTINGS = (
     "max_wal_size=256MB",
     "jit=off",
     "io_method=sync",
+    # The defaults of these set aside shared memory that nothing here needs.
+    "io_max_concurrency=8",
+    "max_pred_locks_per_transaction=10",
     "max_logical_replication_workers=0",
     "max_parallel_workers_per_gather=0",
     "autovacuum_max_workers=1",

@@ -47,7 +47,7 @@ class DatabaseDownError(UnavailableError):
 
 
 class Database:
-    def __init__(self, url: str, name: str = APPLICATION) -> None:
+    def __init__(self, url: str, name: str = APPLICATION, connections: int = CONNECTIONS) -> None:
         """`name` shows in `pg_stat_activity`, and begins with `APPLICATION`."""
         self._url = url
         self._options: dict[str, Any] = {
@@ -59,10 +59,10 @@ class Database:
             "keepalives_idle": 10,
             "tcp_user_timeout": 20_000,
         }
-        self._pool = self._new_pool(CONNECTIONS)
+        self._pool = self._new_pool(connections)
         self._reserved = self._new_pool(1)
         # Callers queue here and not in the pool, whose time limit would take a long queue for an outage.
-        self._free_connections = asyncio.Semaphore(CONNECTIONS)
+        self._free_connections = asyncio.Semaphore(connections)
         self._failed_connects = 0
 
     def _new_pool(self, size: int) -> AsyncConnectionPool[Connection]:

@@ -17,10 +17,9 @@ async def texts(db):
 
 
 @pytest.fixture
-async def single(db, database_url, monkeypatch):
+async def single(db, database_url):
     """A database that does everything on one connection."""
-    monkeypatch.setattr("core.base.db.database.CONNECTIONS", 1)
-    async with Database(database_url) as single:
+    async with Database(database_url, connections=1) as single:
         yield single
 
 
@@ -97,9 +96,8 @@ async def test_one_transaction_s_settings_reach_no_other(single):
     assert [row["setting"] for row in answers] == ["off", "on", "on"]
 
 
-async def test_a_long_queue_is_not_taken_for_an_outage(database_url, monkeypatch):
-    monkeypatch.setattr("core.base.db.database.CONNECTIONS", 1)
-    async with Database(database_url) as db:
+async def test_a_long_queue_is_not_taken_for_an_outage(database_url):
+    async with Database(database_url, connections=1) as db:
         await db.rows(sql("SELECT 1"))
         db._pool.timeout = 0.2
         answers = await asyncio.gather(*(db.rows(sql("SELECT pg_sleep(0.1)")) for _ in range(6)))
