@@ -6,13 +6,14 @@ from adapters.console.page import Page
 from adapters.console.paging import Paging
 from adapters.console.visit import Visit
 from core.coding.review.kind import REVIEW
+from core.learning.lesson import LEARN
 from core.ops.listings import people, waiting
 
 _KINDS = {
     "approval": "Approval",
     "question": "Question",
     "plan": "Plan",
-    "learn": "Lesson",
+    LEARN: "Lesson",
     "password": "Password",
     REVIEW: "Code review",
 }

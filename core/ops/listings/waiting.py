@@ -13,6 +13,7 @@ from core.base.text import clip
 from core.chat import Card, Chat
 from core.chat.reach_store import Reach
 from core.delegation.plans.tracking import PLAN
+from core.learning.lesson import LEARN
 from core.ops.dashboard import waiting_store
 from core.ops.listings.places import Places
 from core.ops.viewer import Viewer
@@ -64,12 +65,17 @@ def _waiting_card(row: Row, places: Places, chat: Chat) -> WaitingCard:
         *figures,
         place=places.name(row["audience"]),
         title=card.title,
-        detail=clip(
-            row["input"]["text"] if row["kind"] == PLAN else card.verbatim or card.text, _DETAIL_CHARACTERS
-        ),
+        detail=clip(_detail(row, card), _DETAIL_CHARACTERS),
         votes=dict(card.facts).get("Approvals", ""),
         link=places.link(chat, row["audience"], row["conversation"], row["receipt"]),
     )
+
+
+def _detail(row: Row, card: Card) -> str:
+    """A plan's card does not say what it is for, and a lesson's begins with a diff that adds nothing to its title."""
+    if row["kind"] == PLAN:
+        return str(row["input"]["text"])
+    return "" if row["kind"] == LEARN else card.verbatim or card.text
 
 
 @dataclass(frozen=True)
