@@ -104,7 +104,7 @@ async def test_the_nearest_claim_decides_the_workspace(install, db):
     ("command", "typed", "suggested"),
     [
         ("mode", "a", ["ask", "accept-edits", "auto"]),
-        ("permissions", "", ["allow", "deny", "reset"]),
+        ("permissions", "", ["allow", "deny", "grants", "revoke", "reset"]),
         ("agent", "ASS", ["assistant"]),
         ("block", "", []),
         ("nonsense", "", []),
