@@ -65,11 +65,11 @@ class Process:
         return self.log_file.read_text()
 
     def signal(self, number):
-        if self.process.exitcode is None:
+        if self.process.is_alive():
             os.kill(self.process.pid, number)
 
     async def wait(self):
-        await until(lambda: self.process.exitcode is not None, 120, lambda: self.log, 0.1)
+        await until(lambda: not self.process.is_alive(), 120, lambda: self.log, 0.1)
         return self.process.exitcode
 
     async def kill(self):

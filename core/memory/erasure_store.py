@@ -84,7 +84,10 @@ def _unname_deciders(audited: LiteralString) -> list[LiteralString]:
         f"""UPDATE sources AS s SET {EMPTIED} FROM {decisions}
         WHERE (s.workspace, s.said_in) = (card.workspace, thread_of(card.workspace, card.conversation))
             AND s.name = 'this thread''s timeline'""",
-        # Such as the end of a workflow whose start was denied.
+        # A workflow whose start was denied says by whom, in its ending and in the audit.
+        f"""UPDATE runs AS denied
+        SET ending = jsonb_set(denied.ending::jsonb, '{{reason}}', '"Someone denied it."') FROM {decisions}
+        WHERE denied.id = card.parent_id AND outcome = 'denied' AND denied.ending ->> 'reason' ~ ' denied it[.:]'""",
         f"""UPDATE audit AS quoting SET person = NULL, details = NULL, salt = NULL FROM {decisions}
         WHERE quoting.run_id = card.parent_id AND quoting.details ~ '{_NAMES_DECIDER}'""",
         f"DELETE FROM signals WHERE run_id IN ({closed_cards}) AND payload ->> 'by' = %(person)s",

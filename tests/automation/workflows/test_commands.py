@@ -137,6 +137,8 @@ async def test_rules_decide_before_anything_starts(bot, slack):
     assert " Rule " not in (await bot.run("doctor")).out
     await bot.press(await bot.ask("/forget me", user="U0BOB"), "Forget", "U0BOB")
     assert await bot.rows("SELECT details FROM audit WHERE details LIKE '%%bob%%'") == []
+    for table in ("runs", "messages", "run_events"):
+        assert await bot.rows(f"SELECT * FROM {table} AS row WHERE row::text LIKE '%%bob denied%%'") == []
 
 
 async def test_one_approval_covers_only_the_calls_that_its_card_shows(bot, slack):
