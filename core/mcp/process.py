@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import shutil
+import sysconfig
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -58,10 +59,14 @@ def _prepare(launch: ServerLaunch) -> tuple[str, Path]:
     if launch.entry.cwd and not launch.cwd.is_dir():
         raise WatchbillError(f"The folder {launch.cwd} does not exist. Check `cwd`.")
     # Our PATH and not the entry's, or an entry could choose what an allowed name stands for.
-    if program := shutil.which(launch.command):
+    # Next comes what is installed beside Watchbill, such as the `uvx` of `./run`, which activates no environment.
+    if program := shutil.which(launch.command) or shutil.which(
+        launch.command, path=sysconfig.get_path("scripts")
+    ):
         # The default workspace need not have a folder.
         return program, launch.cwd if launch.cwd.is_dir() else launch.cwd.parent
-    raise WatchbillError(f"There is no program {launch.command}. Install it, or give its whole path.")
+    cure = "Install it with `pip install uv`" if launch.command == "uvx" else "Install it"
+    raise WatchbillError(f"There is no program {launch.command}. {cure}, or give its whole path.")
 
 
 async def _copy(reader: asyncio.StreamReader, path: Path) -> None:

@@ -190,6 +190,12 @@ async def test_a_server_that_cannot_be_used_says_why(worker):
     assert "sesame" not in repr(statuses)
 
 
+async def test_a_program_that_is_installed_beside_watchbill_need_not_be_on_the_path(worker, monkeypatch):
+    monkeypatch.setenv("PATH", "/nowhere")
+    await worker.configure(beside={"command": "ruff"})
+    assert "beside.log" in (await worker.statuses())["beside"].problem
+
+
 def test_the_sdk_is_not_imported_without_a_server(tmp_path):
     program = """if True:
         import asyncio, pathlib, sys

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../_schemas/workspace.json
 # On call: each alert gets a thread, an agent looks into it, and people approve every change.
-# Remove the "# " before the keys that you need. docs/oncall.md has the steps.
+# Uncomment the keys that you need, with the indented lines below them. docs/oncall.md has the steps.
 
 description: Looks into alerts, and writes up incidents.
 default_agent: oncall
@@ -23,7 +23,7 @@ suggested_prompts:
 #     channel: "slack:#incidents"
 #     prompt: Find the likeliest cause of this alert, and say what to do about it.
 
-# Your systems. `uvx` comes with uv. `ops` stands for the server that deploys and restarts things.
+# Your systems. `uvx` comes with `pip install uv`. `ops` stands for the server that deploys and restarts things.
 # mcp:
 #   servers:
 #     prometheus:
