@@ -88,6 +88,7 @@ class Grant:
     holder: str
     """Whom it serves, in one thread. Empty if it serves everyone."""
     granted_by: str
+    """Empty once they have been forgotten."""
     at: datetime
     place: str | None
     link: str | None

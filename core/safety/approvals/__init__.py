@@ -10,7 +10,7 @@ from core.safety.approvals.approval import APPROVAL, ApprovalKind
 from core.safety.approvals.commands import GateCommands
 from core.safety.approvals.gate import ApprovalGate
 from core.safety.approvals.presses import Presses
-from core.safety.approvals.store import wake_waiting
+from core.safety.approvals.store import erase, wake_waiting
 from core.safety.audit import Audit
 
 __all__ = ["ApprovalGate", "register", "wake_waiting"]
@@ -20,6 +20,7 @@ def register(registry: Registry, db: Database, chat: Chat, audit: Audit) -> None
     controls = GateCommands(registry, audit)
     registry.add_run_kind(APPROVAL, ApprovalKind(chat, audit, ChannelClaims(db, chat.workspaces)), asks=True)
     registry.context_sources.append(pending.as_context)
+    registry.erasers.append(erase)
     for command in (
         Command("decide", "Decide an approval", Presses(audit).decide, hidden=True),
         Command(

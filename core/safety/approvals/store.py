@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from core.base.db import Sql, sql
+from core.base.erasure import Erasure
 from core.chat import Thread
 from core.chat.inputs import top_of
 from core.chat.reach_store import Reach, in_reach
@@ -101,6 +102,13 @@ def revoke_one(workspace: str, grant_id: str) -> Sql:
         workspace=workspace,
         id=grant_id,
     )
+
+
+def erase(erasure: Erasure) -> list[Sql]:
+    """A thread's grant goes with its thread or its holder. One that serves others stays, without who gave it."""
+    unnamed = f"UPDATE grants SET granted_by = '' WHERE {erasure.where(person='granted_by', at='at')}"
+    deleted = f"DELETE FROM grants WHERE {erasure.where(at='at')} AND %(subject)s <> '*'"
+    return [erasure.sql(deleted), erasure.sql(unnamed)]
 
 
 def granted_tools(workspace: str) -> Sql:
