@@ -47,9 +47,9 @@ async def usage(invocation: Invocation) -> str | None:
     ]
     whose = f"Usage of {origin.workspace}" if is_admin else "Your usage"
     answer = "\n\n".join([_budgets(budgets), f"**{whose}, {period.label} (UTC)**", *_groups(found, by)])
-    if by != "person" or invocation.call.private:
+    # What each person spends is for admins, and no cost is for other organisations.
+    if invocation.call.private or (by != "person" and await thread.visibility() != "shared"):
         return answer
-    # What each person spends is for admins, and others read this channel.
     await thread.tell(Reply(answer), invocation.call.reply_route)
     return None
 
