@@ -90,7 +90,7 @@ async def run(visit: Visit) -> web.Response:
         detail=found,
         lines=list(outline.in_order(tree)),
         may_stop=is_open and found.visibility and tree.kind not in visit.services.registry.standing_kinds,
-        may_retry=is_open and found.words and await retry_command(visit.db, run_id),
+        may_retry=found.words and await retry_command(visit.db, run_id),
         may_save=not is_open and found.words and tree.kind == TURN and not tree.joined,
     )
 

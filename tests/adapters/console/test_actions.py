@@ -5,6 +5,7 @@ import psycopg
 import yaml
 
 from adapters.console import guards
+from tests.automation.workflows.support import define, ended
 from tests.harness import until
 from tests.standins.model import Answer, Failure
 
@@ -30,6 +31,7 @@ async def last_id(bot, table="runs", where="kind = 'turn'"):
 async def test_each_action_runs_the_chats_command_once_as_that_person(console, bot, slack, model):
     bot.agent("assistant", tools=["ops"])
     bot.workspace(admins=["slack:U0ALICE"])
+    define(bot, {"id": "check", "prompt": "Check it."})
     alice, operator = await console.sign_in(), await console.sign_in(None)
     slack.ephemerals.clear()
 
@@ -69,6 +71,21 @@ async def test_each_action_runs_the_chats_command_once_as_that_person(console, b
         yaml.safe_load(case.body)
     )
     assert bot.texts(thread) == posted and not slack.files and not slack.ephemerals
+
+    model.script("FAILED: not yet", "Fine.")
+    await bot.ask("/workflow run flow", user="U0BOB")
+    failed = await ended(bot)
+    [form] = (await alice.get(f"runs/{failed}")).forms("retry")
+    await asyncio.gather(alice.submit(form), operator.submit(await form_for(operator, "retry", run=failed)))
+    await ended(bot, 2)
+    await bot.settled()
+    assert len(await bot.rows("SELECT FROM runs WHERE kind = 'workflow'")) == 2
+    print(
+        "RETRY",
+        (await alice.submit(form)).text,
+        (await alice.get(f"runs/{failed}")).forms("retry"),
+        (await alice.submit(form, form="x")).text,
+    )
 
     audit = await bot.rows("SELECT operation, person FROM audit")
     assert {
