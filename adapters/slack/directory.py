@@ -22,7 +22,6 @@ log = logging.getLogger(__name__)
 
 _STALE = timedelta(minutes=10)
 _FRESH_SECONDS = 10
-_LOOKED_UP_SINGLY = 3
 # An event must be acknowledged within three seconds.
 _HASTY_SECONDS = 1
 _KINDS: dict[str, Visibility] = {"channel": "public", "group": "private", "mpim": "private", "im": "direct"}
@@ -142,7 +141,7 @@ class Directory:
 
         A full member may open any public channel of their workspace. Anyone else must be in it.
         """
-        if await self._is_open_to(user_id, channel_id):
+        if self.is_open_to(await self.person(user_id), await self.channel(channel_id)):
             return True
         try:
             members = self._api.pages("conversations.members", "members", most=50, channel=channel_id)
@@ -151,29 +150,10 @@ class Directory:
             log.warning("%s", error)
             return False
 
-    async def readable_among(self, user_id: str, public: Sequence[str], others: Sequence[str]) -> set[str]:
-        """Like `may_read`, with two listings in place of a look-up for each channel.
-
-        Only a member reads one of `others`: this process may not have heard yet that it turned private.
-        """
-        if sum(_is_stale(self._channels.get(channel_id)) for channel_id in public) > _LOOKED_UP_SINGLY:
-            await self.joined_channels()
-        found = {channel_id for channel_id in public if await self._is_open_to(user_id, channel_id)}
-        if rest := {*public, *others} - found:
-            types = "public_channel,private_channel,mpim"
-            joined = self.pages(
-                "users.conversations", "channels", most=50, wait=False, user=user_id, types=types
-            )
-            try:
-                found |= rest & {info["id"] async for info in joined}
-            except WatchbillError as error:
-                log.warning("Slack did not say which channels %s is in. %s", user_id, error)
-        return found
-
-    async def _is_open_to(self, user_id: str, channel_id: str) -> bool:
-        person, channel = await self.person(user_id), await self.channel(channel_id)
+    def is_open_to(self, person: Person, channel: Channel) -> bool:
+        """Whether they could read the channel without being in it."""
         is_of_its_workspace = not self._is_grid or channel.realm in map(
-            keys.key, self._workspaces_of_person.get(user_id, ())
+            keys.key, self._workspaces_of_person.get(keys.slack_id(person.key), ())
         )
         return person.standing == "member" and channel.visibility == "public" and is_of_its_workspace
 
@@ -198,10 +178,13 @@ class Directory:
         return channel
 
     async def fresh_channel(self, channel_id: str) -> Channel | None:
-        """Ask Slack about a channel. Return None if the bot cannot see it."""
+        """Ask Slack about a channel, unless it has just said. Return None if the bot cannot see it."""
         known = self._channels.get(channel_id)
         if known and time.monotonic() - known[1] < _FRESH_SECONDS:
             return known[0]
+        return await self.look_up_channel(channel_id)
+
+    async def look_up_channel(self, channel_id: str) -> Channel | None:
         try:
             return self._remember_channel(
                 (await self._api.call("conversations.info", channel=channel_id))["channel"]
@@ -217,6 +200,11 @@ class Directory:
     async def joined_channels(self) -> list[Channel]:
         types = "public_channel,private_channel,mpim,im"
         found = self.pages("users.conversations", "channels", most=50, types=types, exclude_archived=True)
+        return [self._remember_channel(info) async for info in found]
+
+    async def public_channels(self) -> list[Channel]:
+        """Also those that the bot is not in, or that are archived."""
+        found = self.pages("conversations.list", "channels", most=10, wait=False, types="public_channel")
         return [self._remember_channel(info) async for info in found]
 
     def _unknown_channel(self, channel_id: str) -> Channel:

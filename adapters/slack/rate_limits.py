@@ -11,7 +11,9 @@ _PER_MINUTE = {
     "chat.update": 50,
     "conversations.history": 50,
     "conversations.info": 50,
+    "conversations.list": 20,
     "conversations.replies": 50,
+    "users.conversations": 50,
     "users.info": 100,
 }
 _WINDOW_SECONDS = 60

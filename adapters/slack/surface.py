@@ -13,6 +13,7 @@ from adapters.slack.groups import Groups
 from adapters.slack.history import SlackHistory
 from adapters.slack.messages import link_to
 from adapters.slack.private_replies import PrivateReplies
+from adapters.slack.readers import Readers
 from adapters.slack.sender import MessageSender
 from adapters.slack.sessions import Sessions
 from core.base.concurrency import Background
@@ -65,6 +66,7 @@ class SlackSurface:
         self._groups = Groups(api, directory, db)
         self._api = api
         self._directory = directory
+        self._readers = Readers(api, directory)
         self._history = SlackHistory(api, directory)
 
     def sender(self, delivery: Delivery) -> _Sender:
@@ -133,7 +135,13 @@ class SlackSurface:
 
     async def readable_among(self, person: str, public: Sequence[str], others: Sequence[str]) -> set[str]:
         ids = ([keys.slack_id(channel) for channel in channels] for channels in (public, others))
-        return set(map(keys.key, await self._directory.readable_among(keys.slack_id(person), *ids)))
+        return set(map(keys.key, await self._readers.readable_among(keys.slack_id(person), *ids)))
+
+    async def still_public(self, channels: Sequence[str]) -> set[str]:
+        return {one.key for one in await self._readers.still_public([*map(keys.slack_id, channels)])}
+
+    async def reader(self, person: str) -> Person:
+        return await self._readers.person(keys.slack_id(person))
 
     async def download(self, conversation: str, message_id: str, attachment: Attachment, limit: int) -> bytes:
         if attachment.id.startswith(TRANSCRIPT):

@@ -137,10 +137,18 @@ class ShowsDashboard(Protocol):
 
 @runtime_checkable
 class ListsReadable(Protocol):
-    """A surface on which `may_read` for each of many channels would use up a rate limit."""
+    """A surface whose rate limits the console would use up with `may_read` and `person`.
+
+    Its answers are fresh or, while a limit runs low, some seconds old.
+    """
+
+    async def reader(self, person: str) -> Person: ...
 
     async def readable_among(self, person: str, public: Sequence[str], others: Sequence[str]) -> set[str]:
         """Those of the channels that the person could open. They are sorted by what is stored of them."""
+
+    async def still_public(self, channels: Sequence[str]) -> set[str]:
+        """Those of the channels that the platform says are public."""
 
 
 @runtime_checkable

@@ -32,11 +32,13 @@ class Viewer:
     surface: Surface | None = None
     origin: Origin | None = None
     """Where the person asked to sign in."""
+    chat: Chat | None = None
+    """For the operator: the platforms that can say whether a channel is still public."""
     _decided: dict[str, bool] = field(default_factory=dict, compare=False)
 
     @classmethod
-    def operator(cls, db: Database, workspaces: Iterable[Workspace]) -> "Viewer":
-        return cls(db, _by_name(workspaces))
+    def operator(cls, db: Database, chat: Chat) -> "Viewer":
+        return cls(db, _by_name(chat.workspaces), chat=chat)
 
     @classmethod
     async def of_person(cls, db: Database, chat: Chat, origin: Origin) -> "Viewer":
@@ -44,7 +46,10 @@ class Viewer:
         if origin.surface not in chat.surfaces:
             raise WatchbillError(f"This process is not connected to {origin.surface.title()}.")
         surface = chat.surfaces[origin.surface]
-        person = await surface.person(origin.requester, origin, fresh=True)
+        if isinstance(surface, ListsReadable):
+            person = await surface.reader(origin.requester)
+        else:
+            person = await surface.person(origin.requester, origin, fresh=True)
         rights = _Rights(db, chat.workspaces, surface, origin, person)
         workspaces = _by_name(chat.workspaces)
         verdicts = await together(*map(rights.runs, workspaces))
@@ -77,7 +82,7 @@ class Viewer:
         wanted = set(audiences)
         if new := wanted - self._decided.keys():
             rows = await self.db.rows(store.channels(sorted(new)))
-            found = await self._open_to_person(rows) if self.person else _open_to_operator(rows)
+            found = await (self._open_to_person(rows) if self.person else self._open_to_operator(rows))
             self._decided.update({audience: audience in found for audience in new})
         return {audience for audience in wanted if self._decided[audience]}
 
@@ -88,6 +93,8 @@ class Viewer:
         public = [row["key"] for row in here if row["visibility"] == "public"]
         others = [row["key"] for row in here if row["visibility"] in ("private", "shared")]
         found: set[str] = set()
+        if not (public or others):
+            return found
 
         async def ask(channel: str) -> None:
             async with turns:
@@ -105,11 +112,25 @@ class Viewer:
             )
         return found
 
-
-def _open_to_operator(channels: list[Row]) -> set[str]:
-    return {
-        row["key"] for row in channels if row["visibility"] == "public" or row["key"].startswith("terminal:")
-    }
+    async def _open_to_operator(self, channels: list[Row]) -> set[str]:
+        """Where this process cannot ask the platform, what is stored decides, as it does for the command line."""
+        assert self.chat
+        found = {
+            row["key"]
+            for row in channels
+            if row["visibility"] == "public" or row["key"].startswith("terminal:")
+        }
+        for name in self.chat.surfaces:
+            if not (here := [key for key in found if key.startswith(f"{name}:")]):
+                continue
+            try:
+                if isinstance(surface := self.chat.surfaces[name], ListsReadable):
+                    async with asyncio.timeout(PLATFORM_SECONDS):
+                        found -= {*here} - await surface.still_public(here)
+            except (WatchbillError, TimeoutError) as error:
+                found -= {*here}
+                log.warning("The console hides words, as %s did not say which are public. %s", name, error)
+        return found
 
 
 def _by_name(workspaces: Iterable[Workspace]) -> tuple[Workspace, ...]:

@@ -15,6 +15,7 @@ from core.chat.commands.kind import CommandAnswer
 from core.chat.reach_store import Reach, channels_of
 from core.evals.save import SAVED, SavedCase
 from core.ops.console import store
+from core.ops.run_list.detail import borrows_unreadable
 from core.ops.viewer import Viewer
 from core.runs import NO_SURFACE, Origin
 from core.safety.approvals import store as approvals
@@ -124,6 +125,10 @@ async def _retry(viewer: Viewer, fields: Fields) -> tuple[Origin, str]:
 
 async def _save_case(viewer: Viewer, fields: Fields) -> tuple[Origin, str]:
     run_id, origin = await _run(viewer, fields)
+    if await borrows_unreadable(viewer, run_id):
+        raise RefusalError(
+            "That run drew on a channel that you cannot read here, so its case might quote it."
+        )
     name = "-".join(re.findall(r"\w+", fields.get("name", "")))[:64] or f"run-{run_id}"
     return origin, " ".join(["eval save", name, f"run {run_id}", *fields.get("right", "").split()])
 

@@ -62,7 +62,7 @@ class SignIns:
     async def viewer(self, sign_in: SignIn) -> Viewer:
         """Raises `RefusalError` if they run no workspace now."""
         if sign_in.origin.requester == OPERATOR:
-            return Viewer.operator(self.db, self.chat.workspaces)
+            return Viewer.operator(self.db, self.chat)
         viewer = await Viewer.of_person(self.db, self.chat, sign_in.origin)
         if not viewer.workspaces:
             raise RefusalError(RUNS_NO_WORKSPACE)

@@ -103,22 +103,35 @@ async def read(viewer: Viewer, audit: Audit, run_id: int, call: int | None = Non
     return RunDetail(listed, row["visibility"], row["is_erased"], words)
 
 
+async def borrows_unreadable(viewer: Viewer, run_id: int) -> bool:
+    """Whether a run's prompt or results may hold words from a channel that the viewer cannot read."""
+    row = await viewer.db.row(store.run_in(viewer.workspace_names, run_id))
+    return row is None or await _borrows_unreadable(viewer, _as_run(viewer, row))
+
+
+async def _borrows_unreadable(viewer: Viewer, run: Run) -> bool:
+    others = {one["audience"] for one in await viewer.db.rows(store.borrowed_audiences(run))}
+    return await viewer.readable(others) != others
+
+
+def _as_run(viewer: Viewer, row: Row) -> Run:
+    return Run(viewer.db, {**row, "fence": -1}, timedelta(0))
+
+
 async def _words(
     viewer: Viewer, redactor: Redactor, row: Row, listed: ListedRun, call: int | None
 ) -> RunWords:
     db = viewer.db
-    run = Run(db, {**row, "fence": -1}, timedelta(0))
-    steps, sources, borrowed, kept, audited = await db.batch(
+    run = _as_run(viewer, row)
+    steps, sources, kept, audited = await db.batch(
         runs.journal(run.id),
         store.sources_shown(run),
-        store.borrowed_audiences(run),
         store.said_in(run),
         store.decisions(run),
     )
     run.journal = {step["step"]: step["payload"] for step in steps}
-    others = {one["audience"] for one in borrowed}
     found, notes = None, []
-    if await viewer.readable(others) != others:
+    if await _borrows_unreadable(viewer, run):
         notes, kept, audited = [_BORROWED], [one for one in kept if one["place"] != 1], []
     elif "opening" in run.journal or (not run.journal and any(s["name"] == "model" for s in row["outline"])):
         found = await grounds.read(db, redactor, run.id, run.origin, call)
