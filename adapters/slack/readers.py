@@ -1,4 +1,4 @@
-"""Who may read what, as the console asks it for each page. The bot's own look-ups keep their share of Slack's limits."""
+"""Who may read what, as the console asks it for each page. The chat keeps its share of Slack's limits."""
 
 import logging
 from collections.abc import Awaitable, Callable, Collection

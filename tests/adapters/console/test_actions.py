@@ -80,12 +80,7 @@ async def test_each_action_runs_the_chats_command_once_as_that_person(console, b
     await ended(bot, 2)
     await bot.settled()
     assert len(await bot.rows("SELECT FROM runs WHERE kind = 'workflow'")) == 2
-    print(
-        "RETRY",
-        (await alice.submit(form)).text,
-        (await alice.get(f"runs/{failed}")).forms("retry"),
-        (await alice.submit(form, form="x")).text,
-    )
+    assert "retried already" in (await alice.submit(form, form="another")).text
 
     audit = await bot.rows("SELECT operation, person FROM audit")
     assert {
