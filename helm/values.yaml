@@ -4,7 +4,7 @@ image:
   # Required to install. No image is published: build the Dockerfile, and push it to a registry of yours.
   # Without one, `helm template` shows the name `watchbill`.
   repository: ""
-  # Empty: the chart's appVersion. A digest may follow, as in 0.1.0@sha256:...
+  # Empty: the chart's appVersion. A digest may follow, as in 0.2.0@sha256:...
   tag: ""
   pullPolicy: IfNotPresent
   # Names of Secrets.
