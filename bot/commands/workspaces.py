@@ -37,12 +37,15 @@ def init(name: str, template: str) -> None:
     """Start a workspace with agents to edit."""
     from bot.schemas import write_schemas
     from bot.settings import load_settings
-    from core.workspaces.templates import create_workspace
+    from core.workspaces.templates import create_workspace, template_folder
 
     folder, created = create_workspace(load_settings().workspaces, name, template)
     write_schemas(folder.parent)
-    if template == "community" and not any(path.parent == folder for path in created):
-        click.echo(f"{folder} keeps its own workspace.yaml, so it has none of this template's limits.")
+    if template != "team" and not any(path.parent == folder for path in created):
+        click.echo(
+            f"{folder} keeps its own workspace.yaml, so it may lack this template's settings and limits. "
+            f"Copy them from {template_folder(template) / 'workspace.yaml'}, or choose another name."
+        )
     if not created:
         click.echo(f"{folder} already has every template. Your files are unchanged.")
         return

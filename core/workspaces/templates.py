@@ -16,6 +16,10 @@ def bundled_root() -> Path:
     return Path(__file__).resolve().parents[2] / "workspaces"
 
 
+def template_folder(template: str) -> Path:
+    return bundled_root() / "_templates" / ("" if template == "team" else template)
+
+
 def create_workspace(root: Path, name: str, template: str = "team") -> tuple[Path, list[Path]]:
     """Copy the templates that the workspace lacks. Returns its folder and the new files."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
@@ -23,7 +27,7 @@ def create_workspace(root: Path, name: str, template: str = "team") -> tuple[Pat
             f"{quote(name)} cannot name a workspace. "
             "Use up to 64 letters, digits, '-' and '_', starting with a letter or digit."
         )
-    templates = bundled_root() / "_templates" / ("" if template == "team" else template)
+    templates = template_folder(template)
     created = []
     try:
         root.mkdir(parents=True, exist_ok=True)

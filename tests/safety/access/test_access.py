@@ -79,6 +79,7 @@ async def test_the_community_template_is_sound_and_locked_down(bot, slack, model
     assert "Mode: plan" in await slash(bot, "status") and "$10.00" in await slash(bot, "usage")
     await bot.run("init", "team")
     assert "keeps its own" in (await bot.run("init", "team", "--template", "community")).out
+    assert "_templates/oncall/workspace.yaml" in (await bot.run("init", "team", "--template", "oncall")).out
 
 
 async def test_the_nearest_claim_decides_the_workspace(install, db):
