@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from core.base.db import Sql
 from core.base.db.store import PLAN_AFRESH
 from core.base.errors import RefusalError
-from core.base.text import clip, printable
+from core.base.text import clip, counted, printable
 from core.ops.run_list import store
 from core.ops.run_list.listing import ListedRun
 from core.ops.viewer import Viewer
@@ -67,7 +67,7 @@ def _entries(viewer: Viewer, audit: Audit, shown: Sequence[ListedRun]) -> list[S
     return [
         audit.entry(
             AUDITED_AS,
-            f"the start of {len(own):,} requests, in runs {min(own)} to {max(own)}",
+            f"the start of {counted(len(own), 'request')}, in runs {min(own)} to {max(own)}",
             user=viewer.key,
             workspace=workspace,
         )
