@@ -32,18 +32,10 @@ def percent(share: float | None) -> str:
 
 
 def duration(value: float | timedelta | None) -> str:
-    """Seconds, like 340 ms, 4.2 s, 3 min or 2 h 5 min."""
+    """A number stands for seconds."""
     if value is None:
         return NOTHING
-    seconds = max(0.0, value.total_seconds() if isinstance(value, timedelta) else float(value))
-    if seconds < 1:
-        return f"{seconds * 1000:.0f} ms"
-    if seconds < 60:
-        return f"{seconds:.1f} s"
-    hours, minutes = divmod(int(seconds // 60), 60)
-    if hours >= 48:
-        return f"{hours // 24} days"
-    return f"{hours} h {minutes} min".removesuffix(" 0 min") if hours else f"{minutes} min"
+    return wording.duration(value.total_seconds() if isinstance(value, timedelta) else float(value))
 
 
 def ago(moment: datetime | None) -> str:
@@ -53,7 +45,8 @@ def ago(moment: datetime | None) -> str:
     seconds = (datetime.now(UTC) - moment).total_seconds()
     if abs(seconds) < 60:
         return "just now" if seconds > -5 else "in a moment"
-    span = duration(round(abs(seconds) / 3600) * 3600 if abs(seconds) >= 3600 else abs(seconds))
+    minutes = abs(seconds) // 60
+    span = f"{minutes:.0f} min" if minutes < 60 else duration(round(minutes / 60) * 3600)
     return f"{span} ago" if seconds > 0 else f"in {span}"
 
 

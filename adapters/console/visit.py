@@ -55,7 +55,7 @@ class Visit:
         return value
 
     def choice(self, name: str, options: Collection[str], default: str = "") -> str:
-        if (value := self.text(name)) and value not in options:
+        if (value := self.text(name).lower()) and value not in options:
             raise RefusalError(f"`{name}` must be one of: {', '.join(options)}.")
         return value or default
 
@@ -63,7 +63,7 @@ class Visit:
         if not (value := self.text(name).removeprefix("#")):
             return None
         if not re.fullmatch(r"[0-9]{1,18}", value):
-            raise RefusalError(f"`{name}` must be a whole number.")
+            raise RefusalError(f"`{name}` must be a whole number, of 18 digits at most.")
         return int(value)
 
     def workspaces(self) -> list[str]:

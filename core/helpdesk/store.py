@@ -21,7 +21,7 @@ _WAKE_CARD = f"""UPDATE runs SET {runs.WAKE} WHERE finished_at IS NULL
 _THREAD = "FROM messages WHERE workspace = %(workspace)s AND conversation = %(conversation)s"
 _IN_PERIOD = "q.workspace = ANY(%(workspaces)s) AND q.changed_at >= %(since)s"
 _IN_REACH = f"""FROM help_questions AS q JOIN messages AS m ON m.id = q.message
-    WHERE {_IN_PERIOD} AND q.state = ANY(%(states)s) AND {in_reach("m.audience")}"""
+    WHERE {_IN_PERIOD} AND q.state = ANY(%(states)s) AND {in_reach("q.audience")}"""
 
 
 def question(origin: Origin) -> Sql:

@@ -7,7 +7,7 @@ import pytest
 from benchmarks.console.fill import fill
 from core.base.db import Database, migrate, sql
 from core.base.errors import RefusalError
-from core.ops.figures import periods, report, tally
+from core.ops.figures import periods, report, tally, wording
 from core.ops.figures.store import Scope
 from core.ops.run_list import filters, listing
 
@@ -97,6 +97,9 @@ async def test_figures_are_exact_after_an_upgrade_whoever_counts_and_however_oft
     [
         ({"period": "soon"}, "such as `7d`"),
         ({"period": "999999d"}, "366 days at most"),
+        ({"to": "2026-02-03"}, "the first day too"),
+        ({"from": "2999-01-01"}, "still to come"),
+        ({"from": "03/04/2026"}, "its year first"),
         ({"from": "2026-02-30"}, "such as 2026-03-31"),
         ({"from": "2026-03-02", "to": "2026-03-01"}, "Swap them"),
         ({"from": "9999-12-31", "to": "9999-12-31"}, "such as 2026-03-31"),
@@ -105,3 +108,15 @@ async def test_figures_are_exact_after_an_upgrade_whoever_counts_and_however_oft
 def test_a_bad_period_is_refused_with_its_cure(given, cure):
     with pytest.raises(RefusalError, match=cure):
         filters.read_period(given)
+
+
+@pytest.mark.parametrize(
+    "typed", ["2026-03-04", " 2026/3/4 ", "2026.03.04", "20260304", "2026\u201303\u201304"]
+)
+def test_a_date_is_read_however_it_is_punctuated(typed):
+    assert periods.between(typed, typed).label == "2026-03-04"
+
+
+def test_a_duration_is_rounded_into_the_next_unit():
+    written = [wording.duration(seconds) for seconds in (0.34, 0.9996, 95, 119.97, 3599, 7500, 6.9 * 86400)]
+    assert written == ["340 ms", "1.0 s", "95 s", "2 min", "1 h", "2 h 5 min", "7 days"]

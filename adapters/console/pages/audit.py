@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from dataclasses import asdict
-from datetime import date, datetime, time, timedelta
+from datetime import datetime, time, timedelta
 
 from aiohttp import web
 
@@ -10,8 +10,8 @@ from adapters.console.csv_export import Cells, send_csv
 from adapters.console.page import Page
 from adapters.console.paging import ROWS
 from adapters.console.visit import Visit
-from core.base.errors import RefusalError
-from core.ops.figures.people import find
+from core.ops.figures import periods
+from core.ops.figures.people import find, is_key
 from core.ops.listings import audit as listing
 from core.ops.listings import people
 from core.safety.audit import store
@@ -23,27 +23,27 @@ _OUTCOMES = {"ok": True, "failed": False}
 
 async def _filter(visit: Visit) -> Filter:
     """The operator also sees the entries of workspaces that are gone, and those about all of them."""
-    names, person = visit.workspaces(), visit.text("person")
     is_whole = visit.viewer.is_operator and not visit.text("workspace")
-    is_key = person.lower() in ("", "operator")
+    first, last = (periods.day(typed) if (typed := visit.text(name)) else None for name in ("from", "to"))
+    if first and last:
+        periods.check_order(first, last)
     return Filter(
-        None if is_whole else names,
-        user=(person.lower() or None) if is_key else await find(visit.db, names, person),
-        operation=visit.text("operation") or None,
+        None if is_whole else visit.workspaces(),
+        user=await _person(visit),
+        operation=visit.text("operation").lower() or None,
         success=_OUTCOMES.get(visit.choice("outcome", _OUTCOMES)),
         run=visit.number("run"),
-        since=_midnight(visit, "from"),
-        until=_midnight(visit, "to", days_later=1),
+        since=datetime.combine(first, time(), visit.time_zone) if first else None,
+        until=datetime.combine(last + timedelta(days=1), time(), visit.time_zone) if last else None,
     )
 
 
-def _midnight(visit: Visit, name: str, days_later: int = 0) -> datetime | None:
-    if not (typed := visit.text(name)):
-        return None
-    try:
-        return datetime.combine(date.fromisoformat(typed) + timedelta(days_later), time(), visit.time_zone)
-    except (ValueError, OverflowError):
-        raise RefusalError(f"Give `{name}` as a date, such as 2026-03-31.") from None
+async def _person(visit: Visit) -> str | None:
+    if (typed := visit.text("person")).lower() in ("", "operator"):
+        return typed.lower() or None
+    names = visit.workspaces()
+    others = {} if is_key(typed) else await listing.deciders(visit.viewer, visit.services.chat, names)
+    return await find(visit.db, names, typed, others)
 
 
 async def entries(visit: Visit) -> web.Response:

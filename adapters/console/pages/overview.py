@@ -19,6 +19,7 @@ from core.ops.run_list import filters
 PERIODS = {"24h": "24 hours", "7d": "7 days", "30d": "30 days", "90d": "90 days"}
 MAX_GROUPS = 25
 HIGH = 0.95
+NEAR_BUDGET = 0.8
 _GROUPINGS: dict[str, Grouping] = {name: name for name in get_args(Grouping)}
 _FILTERS = ("workspace", "agent", "model", "person", "period", "from", "to")
 
@@ -55,6 +56,7 @@ async def overview(visit: Visit) -> web.Response:
         charts=drawn,
         labels=labels,
         high=HIGH,
+        near=NEAR_BUDGET,
         wording=wording,
     )
 

@@ -16,6 +16,7 @@ _RESULT_CHARACTERS = 12_000
 
 
 def duration(seconds: float) -> str:
+    """Spelled as a workflow's file spells a timeout, such as 45s or 30m."""
     for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
         if seconds >= 2 * length:
             return f"{seconds / length:.0f}{unit}"

@@ -1,6 +1,8 @@
 """The time that a question is about, in whole hours or days of UTC, as budgets count them."""
 
 import re
+import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal
@@ -10,6 +12,7 @@ from core.base.errors import RefusalError
 MAX_DAYS = 366
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 _DAYS = re.compile(r"([1-9][0-9]{0,5}) ?d(?:ays?)?")
+_DATE = re.compile(r"([12]\d{3})(?:[-–/. ](\d\d?)[-–/. ](\d\d?)|(\d\d)(\d\d))")
 
 
 @dataclass(frozen=True)
@@ -50,18 +53,27 @@ def named(text: str) -> Period:
 
 def between(first: str, last: str) -> Period:
     """Read two dates, both of which are included. Without the last, the period ends today."""
-    try:
-        start = date.fromisoformat(first.strip())
-        end = date.fromisoformat(last.strip()) if last else datetime.now(UTC).date()
-        period = Period(
-            _midnight(start), _midnight(end) + DAY, f"{start} to {end}" if start != end else str(end)
-        )
-    except (ValueError, OverflowError):
-        raise RefusalError("Give the first day, and any last one, as a date such as 2026-03-31.") from None
-    if end < start:
+    if not first.strip():
+        raise RefusalError("Give the first day too.")
+    start, end = day(first), day(last) if last else datetime.now(UTC).date()
+    if not last and end < start:
+        raise RefusalError("The first day is still to come, in UTC. Choose an earlier one.")
+    check_order(start, end)
+    _check_length((end - start).days + 1)
+    return Period(_midnight(start), _midnight(end) + DAY, f"{start} to {end}" if start != end else str(end))
+
+
+def day(text: str) -> date:
+    """Read a date that begins with its year. In any other, day and month could be mistaken for each other."""
+    if typed := _DATE.fullmatch(unicodedata.normalize("NFKC", text).strip()):
+        with suppress(ValueError):
+            return date(*(int(part) for part in typed.groups() if part))
+    raise RefusalError("Give each day as a date with its year first, such as 2026-03-31.")
+
+
+def check_order(first: date, last: date) -> None:
+    if last < first:
         raise RefusalError("The last day is before the first. Swap them.")
-    _check_length((period.end - period.start).days)
-    return period
 
 
 def _midnight(day: date) -> datetime:

@@ -1,11 +1,16 @@
 """Amounts as people read them, the same in chat, at the command line and in the console."""
 
 
-def duration(seconds: float, digits: int = 2) -> str:
-    for size, unit in ((86400, "d"), (3600, "h"), (60, "min"), (1, "s")):
-        if seconds >= size:
-            return f"{seconds / size:.{digits}f} {unit}"
-    return f"{max(0, seconds) * 1000:.0f} ms"
+def duration(seconds: float) -> str:
+    """Like 340 ms, 4.2 s, 3 min, 2 h 5 min or 6 days."""
+    if round(seconds, 3) < 1:
+        return f"{max(0, seconds) * 1000:.0f} ms"
+    if round(seconds) < 120:
+        return f"{seconds:.1f} s" if seconds < 60 else f"{seconds:.0f} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    if hours >= 48:
+        return f"{round(hours / 24)} days"
+    return f"{hours} h {minutes} min".removesuffix(" 0 min") if hours else f"{minutes} min"
 
 
 def dollars(cost: float, digits: int = 6) -> str:

@@ -3,12 +3,15 @@
 from collections.abc import AsyncIterator, Sequence
 
 from core.base.db import Row
+from core.chat import Chat
+from core.ops.listings import people
 from core.ops.listings.places import Places
 from core.ops.viewer import Viewer
 from core.safety.audit import search
 from core.safety.audit.store import Filter
 
 _KEPT = ("position", "at", "workspace", "person", "operation", "success", "run_id")
+_DECISIONS = 500
 
 
 async def latest(viewer: Viewer, wanted: Filter, limit: int, before: int | None) -> list[Row]:
@@ -20,6 +23,17 @@ async def pages(viewer: Viewer, wanted: Filter) -> AsyncIterator[list[Row]]:
     """Yield every entry, oldest first, a page at a time."""
     async for page in search.pages(viewer.db, wanted):
         yield await _as_read(viewer, page)
+
+
+async def deciders(viewer: Viewer, chat: Chat, workspaces: list[str]) -> dict[str, str]:
+    """The names of the viewer, the admins and the latest approvers, none of whom need have had a turn."""
+    keys = [
+        (one.name, key) for one in viewer.workspaces if one.name in workspaces for key in one.config.admins
+    ]
+    for operation in ("approval.approved", "approval.denied"):
+        for row in await search.latest(viewer.db, Filter(workspaces, operation=operation), _DECISIONS):
+            keys += [(row["workspace"], key) for key in (row["person"] or "").split(",") if key]
+    return await people.names(viewer, chat, keys)
 
 
 async def _as_read(viewer: Viewer, rows: Sequence[Row]) -> list[Row]:

@@ -46,6 +46,7 @@ class Said:
     speaker: str
     text: str
     calls: tuple[ShownCall, ...] = ()
+    is_failure: bool = False
 
 
 @dataclass(frozen=True)
@@ -158,7 +159,7 @@ def _from_journal(run: Run, listed: ListedRun, withheld: set[str]) -> Iterator[S
                 yield Said("Request", request["text"])
         elif step.startswith(MODEL_CALL) and isinstance(payload, dict):
             if "completion" not in payload:
-                yield Said("The model failed", payload["reason"])
+                yield Said("The model failed", payload["reason"], is_failure=True)
                 continue
             message = load(AssistantMessage, payload["completion"]["message"])
             number = step.removeprefix(MODEL_CALL).partition(".")[0]
@@ -183,7 +184,7 @@ def _redacted(said: Said, redactor: Redactor) -> Said:
         return without_middle(redactor.redact(text), MAX_CHARACTERS)
 
     calls = (ShownCall(fit(one.tool), fit(one.arguments), one.state, fit(one.result)) for one in said.calls)
-    return Said(said.speaker, fit(said.text), tuple(calls))
+    return replace(said, text=fit(said.text), calls=tuple(calls))
 
 
 async def _decisions(run: Run, entries: Sequence[Row], redactor: Redactor) -> list[Decision]:

@@ -30,13 +30,13 @@ class RunFilter:
 
 async def read(db: Database, workspaces: Sequence[str] | None, given: Mapping[str, str]) -> RunFilter:
     """`workspaces` are those that the reader may see, or None for all. Raises `RefusalError` for a bad value."""
-    status, thumb = given.get("status", ""), given.get("thumb", "")
+    kind, status, thumb = (given.get(name, "").lower() for name in ("kind", "status", "thumb"))
     if status and status not in STATUSES:
         raise RefusalError(f"Choose a status from: {', '.join(STATUSES)}.")
     if thumb not in ("", "up", "down"):
         raise RefusalError("Choose the thumb up or down.")
     scope = await read_scope(db, workspaces, given)
-    return RunFilter(scope, read_period(given), given.get("kind", ""), status, thumb, bool(given.get("all")))
+    return RunFilter(scope, read_period(given), kind, status, thumb, bool(given.get("all")))
 
 
 async def read_scope(db: Database, workspaces: Sequence[str] | None, given: Mapping[str, str]) -> Scope:
@@ -46,6 +46,7 @@ async def read_scope(db: Database, workspaces: Sequence[str] | None, given: Mapp
         "" if (name := given.get(field, "").strip()) == NONE else name or None
         for field in ("agent", "model", "person")
     )
+    agent = agent and agent.lower().removeprefix("@")
     return Scope(workspaces, agent, model, person and await people.find(db, workspaces, person))
 
 

@@ -33,7 +33,7 @@ def _cells(run: ListedRun) -> list[str]:
         run.agent,
         run.person_name,
         run.state,
-        duration(outline.seconds, 1),
+        duration(outline.seconds),
         f"{outline.tokens:,}" if outline.tokens else "",
         run.cost,
     ]

@@ -14,7 +14,9 @@ _CONDITIONS: dict[str, LiteralString] = {
     "user": "(person = %(user)s OR strpos(person, ',') > 0 AND %(user)s = ANY(string_to_array(person, ',')))",
     "operation": "operation = %(operation)s",
     "success": "success = %(success)s",
-    "run": "run_id = %(run)s",
+    # With its children, since each approval is a run of its own.
+    "run": """run_id = ANY(%(run)s::bigint || ARRAY(SELECT id FROM runs WHERE parent_id = %(run)s
+        AND workspace = (SELECT workspace FROM runs WHERE id = %(run)s)))""",
     # As positions, so that a list need not pass over all that came earlier or later.
     "since": "position >= (SELECT position FROM audit WHERE at >= %(since)s ORDER BY at LIMIT 1)",
     "until": "position <= (SELECT position FROM audit WHERE at < %(until)s ORDER BY at DESC LIMIT 1)",

@@ -85,6 +85,11 @@ async def test_approvals_and_the_audit(bot, slack, discord, ask, model, console,
     await bot.ask("/lock =1+1 why not")
     page = await alice.get("audit", operation="approval.approved", person="slack:U0CAROL")
     assert [row[1:4] for row in page.rows("Entries")] == [["carol", "approval.approved", "restart"]]
+    # She has had no turn, and her decision is in a child of the run that asked.
+    turn = (await bot.rows("SELECT min(id) AS id FROM runs WHERE kind = 'turn'"))[0]["id"]
+    typed = await alice.get("audit", operation="Approval.Approved", person="@Carol", run=f"#{turn}")
+    assert typed.rows("Entries") == page.rows("Entries")
+    assert "Swap them" in (await alice.get("audit", 400, **{"from": "2001-01-02", "to": "2001/1/1"})).text
     assert "No entry matches" in (await alice.get("audit", to="2001-01-01")).text
     assert "as a date" in (await alice.get("audit", 400, to="yesterday")).text
     await alice.get("audit.csv", 404, workspace="rival")

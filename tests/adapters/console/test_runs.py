@@ -4,7 +4,7 @@ import csv
 import io
 import json
 
-from tests.harness import GENERAL
+from tests.harness import GENERAL, until
 from tests.standins.model import Answer, Failure
 
 PRICED = {"agent": {"model": "openai:stand-in", "prices": {"input": 1000, "output": 5000}}}
@@ -50,7 +50,7 @@ async def test_figures_cover_all_runs_and_words_only_readable_ones(bot, slack, m
     assert overview.rows("Budgets") == [["default", "480 tokens, $0.80", "$10.00", "8.0%"]]
     assert len(overview.html.select("svg[role=img][aria-label]")) == 6
     assert not overview.html.select("script, style, [style]")
-    for label, count in (("Turns", 4), ("Failures", 1), ("Thumbs down", 1), ("Approval, median", 1)):
+    for label, count in (("Turns", 4), ("Failures", 1), ("Thumbs down", 1), ("Median approval", 1)):
         assert len((await alice.get(headline(overview, label)["href"])).rows("Runs")) == count
     assert "| All |" not in (usage := bot.texts(await bot.ask("/usage 7 days by model"))[0])
     assert "`openai:stand-in` | 4 | 1 | 480 | $0.80 |" in usage and "$0.80 | $10.00 | 8% |" in usage
@@ -65,7 +65,12 @@ async def test_figures_cover_all_runs_and_words_only_readable_ones(bot, slack, m
         *[["done", "assistant", "bob"]] * 2,
     ]
     assert HOSTILE in listed.text and listed.rows("Stuck")[0][1] == "The model failed. It waits for Retry."
-    assert len((await alice.get("runs", person="BOB")).rows("Runs")) == 2
+    for bob in ("BOB", " @Bób\u200b", "<@U0BOB|bob>", "Slack:u0bob"):
+        assert len((await alice.get("runs", person=bob)).rows("Runs")) == 2
+    typed = await alice.get("runs?agent=@Assistant&status=Failed&kind=Turn&period=14d")
+    assert len(typed.rows("Runs")) == 1
+    assert [one.text for one in typed.html.select("[selected]")] == ["failed", "14d", "@Assistant", "turn"]
+    assert "no channel or person" in (await alice.get("runs", q="#general")).text
     assert len((await alice.get("runs", q="zebrafish")).rows("Runs")) == 1
     assert "No run matches" in (await alice.get("runs", q="narwhal")).text
     assert "Nobody called carol" in (await alice.get("runs", 400, person="carol")).text
@@ -126,6 +131,14 @@ async def test_figures_cover_all_runs_and_words_only_readable_ones(bot, slack, m
     left = (await alice.get(f"runs/{public}")).text
     assert "any /forget in the workspace" in left and "It is back." in left and "called restart" in left
     assert (await alice.get()).rows("By agent")[0][:3] == ["assistant", "4", "$1.00"]
+
+    assert "of today's budget" not in overview.text
+    bot.workspace(admins=["slack:U0ALICE"], models=PRICED, budgets={"workspace": {"cost": 1.1}})
+
+    async def is_warned():
+        return "default has used 91% of today's budget" in (await alice.get()).text
+
+    await until(is_warned)
 
     # Without a worker, a request stays queued.
     await console.process.stop()
