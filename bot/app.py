@@ -33,6 +33,7 @@ from core.base.errors import WatchbillError
 from core.chat import Chat, Inbox, Surface
 from core.engine.registry import Registry
 from core.engine.usage import Meter
+from core.memory.knowledge.folder import take_folder
 from core.models import ModelClient, ModelOptions
 from core.ops.console.store import note_port
 from core.ops.store import PROCESS_PREFIX
@@ -148,6 +149,8 @@ class App:
 
         await record_config(db, workspaces)
         background.start(workspaces.watch(on_change))
+        if roles.chat_options:
+            await self._take_knowledge_first(db, workspaces, roles.chat_options)
         if roles.worker:
             for service in parts.worker_services:
                 await enter(service())
@@ -199,6 +202,15 @@ class App:
             names = ", ".join(workspace.name for workspace in workspaces)
             raise WatchbillError(f"There is no workspace {chat_options.workspace}. Choose from: {names}.")
         return workspaces
+
+    async def _take_knowledge_first(
+        self, db: Database, workspaces: Workspaces, options: "ChatOptions"
+    ) -> None:
+        """A question that is given or piped would be asked before the folder's watcher has seen new documents."""
+        workspace = workspaces.get(options.workspace)
+        if workspace and (options.message or not sys.stdin.isatty()):
+            with suppress(OSError, WatchbillError):  # The watcher reports these.
+                await take_folder(db, self._redactor, workspace)
 
     async def _open_observer(self, metrics: Metrics) -> Observer:
         if (traces := open_traces(self._settings)) is None:

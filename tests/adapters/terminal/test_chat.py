@@ -89,3 +89,10 @@ async def test_a_new_thread_starts_empty_and_can_be_resumed(install, model):
     await install.run("chat", "-t", "fruit", "plums")
     seen = ["\n".join(turn.text for turn in request.turns) for request in model.requests]
     assert ["apples" in text for text in seen] == [True, False, False] and "pears" in seen[2]
+
+
+async def test_a_first_question_gets_the_documents_that_were_just_copied_in(install, model):
+    install.write("it/knowledge/vpn.md", "# VPN\n\nThe port is 51820.")
+    install.workspace("it")
+    await install.run("chat", "-w", "it", "Which port has the VPN?")
+    assert "51820" in model.requests[0].last_user_text
