@@ -16,13 +16,17 @@ COMMAND_LINE = "command-line"
 WHOLE_WORKSPACE = "*"
 """The audience of what every channel of a workspace may see."""
 _BATCH = 32
+REPLY_CHARACTERS = 250
+"""How much of a bot's reply is embedded. Its opening and the request beside it say what it is about, and the whole
+would cost more than all the rest of its turn. Its words are indexed whole."""
 CLAIM_UNEMBEDDED = sql(
     f"""WITH claimed AS (
         UPDATE unembedded SET due_at = now() + interval '15 seconds' WHERE passage = ANY(ARRAY(
             SELECT passage FROM unembedded WHERE due_at <= now() ORDER BY passage DESC LIMIT {_BATCH}
             FOR UPDATE SKIP LOCKED)) RETURNING passage)
-    SELECT id, workspace, left(text, {TEXT_CHARACTERS}) AS text FROM passages
-    WHERE id = ANY(ARRAY(SELECT passage FROM claimed))"""
+    SELECT id, workspace, left(text, CASE (SELECT role FROM messages WHERE id = passages.message)
+        WHEN 'assistant' THEN {REPLY_CHARACTERS} ELSE {TEXT_CHARACTERS} END) AS text
+    FROM passages WHERE id = ANY(ARRAY(SELECT passage FROM claimed))"""
 )
 
 

@@ -9,7 +9,7 @@ from bot.wiring.recall import embedder_for
 from core.base.db import sql
 from core.memory.recall import Recall, SearchScope, search_store
 from core.memory.recall.backlog import Backlog
-from core.memory.recall.store import count_unembedded
+from core.memory.recall.store import REPLY_CHARACTERS, count_unembedded
 from tests.harness import until
 from tests.memory.recall.support import recalled
 
@@ -126,6 +126,18 @@ async def test_a_request_that_was_a_query_is_indexed_with_that_vector(past, site
     await drain(recall)
     assert sorted(site.embedded) == ["lunch is ready", "the doctor called"]
     assert await texts(recall, "automobile") == ["my car\nbroke"]
+
+
+async def test_a_reply_is_embedded_by_its_opening_and_found_by_any_word(bot, site):
+    bot.env |= site.env
+    request, reply = "Well, " * 100 + "what broke?", "My car broke. " * 50 + "Call the quokka."
+    bot.model.script(reply)
+    await bot.start()
+    await bot.ask(request)
+    await caught_up(bot.db)
+    assert reply[:REPLY_CHARACTERS] in site.embedded and reply not in site.embedded
+    assert any(text.endswith("what broke?") for text in site.embedded)
+    assert "Call the quokka." in (await recalled(bot, "quokka"))[0]
 
 
 async def test_with_nothing_to_search_nothing_is_found(past, site, load):
