@@ -43,6 +43,10 @@ class LessonView:
     audience: str
     lessons: Sequence[Lesson]
 
+    @property
+    def _none(self) -> str:
+        return f"No lessons in the workspace {self.workspace.name}. For another, add --workspace NAME."
+
     async def print_list(self, *, as_json: bool) -> None:
         rows = [
             {
@@ -60,7 +64,7 @@ class LessonView:
         lines = [
             visible("{id:>8}  {kind:<6}  {status:<8}  {name}  {link}".format(**row)).rstrip() for row in rows
         ]
-        click.echo(json.dumps(rows, indent=2) if as_json else "\n".join(lines) or "No lessons.")
+        click.echo(json.dumps(rows, indent=2) if as_json else "\n".join(lines) or self._none)
         await self._name_other_channels()
 
     async def show(self, lesson_id: int) -> None:
@@ -80,7 +84,7 @@ class LessonView:
         files = export.files_of(self.lessons, self.lessons, self.workspace)
         await self._name_other_channels()
         if not files:
-            raise WatchbillError("There are no lessons to export.")
+            raise WatchbillError("There are no lessons to export." if self.lessons else self._none)
         await asyncio.to_thread(_write, folder, files)
         await self._audited("lesson.export", ", ".join(str(lesson.id) for lesson in self.lessons))
         click.echo("\n".join(visible(str(folder / path)) for path in files))

@@ -41,7 +41,7 @@ def _filters(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--operation", metavar="NAME", help="Such as approval.denied."),
         click.option("--user", metavar="KEY", help="Such as slack:U0123456789."),
         click.option(
-            "--workspace", "workspaces", type=_workspace, metavar="NAME", help="Only this workspace."
+            "--workspace", "-w", "workspaces", type=_workspace, metavar="NAME", help="Only this workspace."
         ),
     ):
         command = option(command)

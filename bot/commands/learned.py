@@ -15,7 +15,9 @@ def _seen_from(command: Callable[..., None]) -> Callable[..., None]:
             metavar="KEY",
             help="As that channel sees it, such as slack:C0123. Else as a public one.",
         ),
-        click.option("--workspace", type=str.lower, default="default", metavar="NAME", show_default=True),
+        click.option(
+            "--workspace", "-w", type=str.lower, default="default", metavar="NAME", show_default=True
+        ),
     ):
         command = option(command)
     return command

@@ -20,6 +20,7 @@ from core.base.errors import WatchbillError
 )
 @click.option(
     "--workspace",
+    "-w",
     type=str.lower,
     default="default",
     metavar="NAME",

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import click
 
-_workspace = click.option("--workspace", type=str.lower, default="default", metavar="NAME", show_default=True)
+_workspace = click.option(
+    "--workspace", "-w", type=str.lower, default="default", metavar="NAME", show_default=True
+)
 
 
 @click.command("import")

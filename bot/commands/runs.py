@@ -29,7 +29,7 @@ def runs() -> None:
 
 
 @runs.command("list")
-@click.option("--workspace", type=str.lower, metavar="NAME", help="Only this workspace.")
+@click.option("--workspace", "-w", type=str.lower, metavar="NAME", help="Only this workspace.")
 @click.option("--kind", type=str.lower, metavar="KIND", help="Such as turn, workflow or approval.")
 @click.option("--status", type=click.Choice(_STATUSES, case_sensitive=False), help="Only these.")
 @click.option("--agent", type=str.lower, metavar="NAME", help="Only this agent's.")

@@ -206,8 +206,8 @@ async def test_a_change_to_a_skill_keeps_its_audience_and_its_version(bot, slack
         "<skill" in (prompt := await shown(bot, "reboot db6")) and "Wait 17 minutes.\\nReboot" not in prompt
     )
     assert "nothing like that" in await command(bot, "learned export")
-    listed = await bot.run("learned", "list")
-    assert listed.out == "No lessons.\n" and f"slack:{TEAM}" in listed.err
+    listed = await bot.run("learned", "list", "-w", "default")
+    assert listed.out.startswith("No lessons in the workspace default.") and f"slack:{TEAM}" in listed.err
 
     async def stands_as(status):
         return status in await command(bot, "learned", channel=TEAM)
