@@ -17,7 +17,7 @@ from core.safety.approvals.render import preview, show_arguments
 from core.safety.approvals.verdict import CallFacts, requirement
 from core.safety.approvals.votes import for_audit, may_approve
 from core.safety.audit import Audit
-from core.safety.danger import Reach, dangers, reach
+from core.safety.danger import Extent, dangers, extent
 from core.safety.questions import Question, ask
 
 _WORKED, _DID_NOT_RUN = "It took effect", "It did not"
@@ -32,7 +32,7 @@ class ApprovalGate:
     async def as_called(self, tool: Tool, arguments: Mapping[str, Any]) -> Tool:
         """Someone else's word that a tool only reads does not cover a statement that changes something."""
         is_doubtful = tool.third_party and tool.effect == "read"
-        if is_doubtful and (await asyncio.to_thread(reach, tool.name, arguments)).changes:
+        if is_doubtful and (await asyncio.to_thread(extent, tool.name, arguments)).changes:
             return replace(tool, effect="write", idempotent=False)
         return tool
 
@@ -65,9 +65,9 @@ class ApprovalGate:
             raise RefusalError("It would change something, and this agent only reads.")
         may_act = tool.effect != "read" or tool.third_party
         found = await asyncio.to_thread(dangers, tool.name, call.arguments) if may_act else []
-        reached = Reach()
+        call_extent = Extent()
         if tool.effect == "write":
-            reached = await asyncio.to_thread(reach, tool.name, call.arguments, contained=tool.contained)
+            call_extent = await asyncio.to_thread(extent, tool.name, call.arguments, contained=tool.contained)
         seen = await tool.inspect(call) if tool.inspect else Inspection()
         subject = CallFacts(
             tool.name,
@@ -77,7 +77,7 @@ class ApprovalGate:
             tuple(found),
             (*seen.concerns, *_repeats(call)),
             await provenance.doubts(call, seen),
-            reached.scopes,
+            call_extent.scopes,
             tool.target,
         )
         return subject, seen.preview

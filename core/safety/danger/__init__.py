@@ -4,6 +4,6 @@ It only ever parses.
 """
 
 from core.safety.danger.arguments import dangers
-from core.safety.danger.scopes import EXACT, Reach, reach
+from core.safety.danger.scopes import EXACT, Extent, extent
 
-__all__ = ["EXACT", "Reach", "dangers", "reach"]
+__all__ = ["EXACT", "Extent", "dangers", "extent"]

@@ -44,30 +44,30 @@ _CHANGING_QUERY = re.compile(
 
 
 @dataclass(frozen=True)
-class Reach:
+class Extent:
     scopes: tuple[str, ...] = ()
     """Such as `kubectl get` or `UPDATE`. Empty for a call that holds no command, code or query."""
     changes: bool = False
     """Whether it holds a statement that is known to change something."""
 
 
-def reach(tool_name: str, arguments: Mapping[str, Any], *, contained: bool = False) -> Reach:
+def extent(tool_name: str, arguments: Mapping[str, Any], *, contained: bool = False) -> Extent:
     """Read a call. This blocks. Code that is `contained` in the sandbox is told apart only by its language."""
     tool = keys.words_of(tool_name)
     try:
         parts = list(_parts(tool, arguments, Findings(), contained))
     except TooMuchError:
-        parts = [Reach((EXACT,), changes=True)]
+        parts = [Extent((EXACT,), changes=True)]
     scopes = tuple(dict.fromkeys(scope for part in parts for scope in part.scopes))
     if EXACT in scopes or (
         scopes and any(noun_of(key) in _INPUT_KEYS and arguments[key] for key in arguments)
     ):
         digest = hashlib.sha256(json.dumps(arguments, sort_keys=True).encode()).hexdigest()
         scopes = (f"{EXACT}{digest[:32]}",)
-    return Reach(scopes, any(part.changes for part in parts))
+    return Extent(scopes, any(part.changes for part in parts))
 
 
-def _parts(tool: list[str], data: Mapping[str, Any], findings: Findings, contained: bool) -> Iterator[Reach]:
+def _parts(tool: list[str], data: Mapping[str, Any], findings: Findings, contained: bool) -> Iterator[Extent]:
     values = dict(data)
     if line := _take_command_line(tool, values):
         yield _command(line, findings)
@@ -85,7 +85,7 @@ def _parts(tool: list[str], data: Mapping[str, Any], findings: Findings, contain
             elif noun_of(key) in _CODE_KEYS and (
                 not _CODE_TOOLS.isdisjoint(tool) or re.search(r"[\s(]", item)
             ):
-                yield Reach((f"{values.get('language', 'python')} code" if contained else EXACT,))
+                yield Extent((f"{values.get('language', 'python')} code" if contained else EXACT,))
 
 
 def _take_command_line(tool: list[str], values: dict[str, Any]) -> str:
@@ -106,9 +106,9 @@ def _take_command_line(tool: list[str], values: dict[str, Any]) -> str:
     return f"{named[-1]} {line}" if line and named and line.split()[0] != named[-1] else line
 
 
-def _command(line: str, findings: Findings) -> Reach:
+def _command(line: str, findings: Findings) -> Extent:
     if (as_query := _query(line, is_sql=False)).scopes:
-        return Reach((EXACT,), as_query.changes)
+        return Extent((EXACT,), as_query.changes)
     script = parse(line, findings)
     unquoted = _SINGLE_QUOTED.sub(lambda match: "''" if match[1] else match[0], line)
     is_plain = not script.broken and not _BEYOND_WORDS.search(_HARMLESS_REDIRECTS.sub("", unquoted))
@@ -123,12 +123,12 @@ def _command(line: str, findings: Findings) -> Reach:
         verbs = {word.lower().partition("-")[0] for word in (program, *(words if chosen is None else chosen))}
         changes |= not verbs.isdisjoint(_CHANGING.split())
         changes |= does_more and any(_query(word, is_sql=False).changes for word in words)
-    return Reach(tuple(scopes or [EXACT]), changes)
+    return Extent(tuple(scopes or [EXACT]), changes)
 
 
-def _query(text: str, *, is_sql: bool) -> Reach:
+def _query(text: str, *, is_sql: bool) -> Extent:
     if _CHANGING_QUERY.search(text):
-        return Reach((EXACT,), changes=True)
+        return Extent((EXACT,), changes=True)
     kinds = statements.kinds(text, is_sql=is_sql)
     scopes = tuple(EXACT if kind in statements.OPEN_ENDED else kind for kind in kinds)
-    return Reach(scopes, changes=any(kind not in statements.READING for kind in kinds))
+    return Extent(scopes, changes=any(kind not in statements.READING for kind in kinds))

@@ -1,6 +1,6 @@
 import pytest
 
-from core.safety.danger import EXACT, reach
+from core.safety.danger import EXACT, extent
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ from core.safety.danger import EXACT, reach
     ],
 )
 def test_a_scope_is_the_program_and_subcommand_or_the_kind_of_statement(tool, arguments, scopes):
-    assert list(reach(tool, arguments).scopes) == scopes
+    assert list(extent(tool, arguments).scopes) == scopes
 
 
 @pytest.mark.parametrize(
@@ -50,12 +50,12 @@ def test_a_scope_is_the_program_and_subcommand_or_the_kind_of_statement(tool, ar
     ],
 )
 def test_what_could_do_anything_is_granted_only_as_it_stands(arguments):
-    [scope] = reach("run", arguments).scopes
-    assert scope.startswith(EXACT) and reach("run", arguments | {"cwd": "/"}).scopes != (scope,)
+    [scope] = extent("run", arguments).scopes
+    assert scope.startswith(EXACT) and extent("run", arguments | {"cwd": "/"}).scopes != (scope,)
 
 
 def test_code_in_the_sandbox_is_granted_by_its_language():
-    assert reach("run_code", {"code": "print(1)"}, contained=True).scopes == ("python code",)
+    assert extent("run_code", {"code": "print(1)"}, contained=True).scopes == ("python code",)
 
 
 @pytest.mark.parametrize("key", ["query", "sql"])
@@ -81,7 +81,7 @@ def test_code_in_the_sandbox_is_granted_by_its_language():
     ],
 )
 def test_a_statement_that_changes_something_is_known(key, text):
-    assert reach("query", {key: text}).changes
+    assert extent("query", {key: text}).changes
 
 
 @pytest.mark.parametrize(
@@ -99,11 +99,11 @@ def test_a_statement_that_changes_something_is_known(key, text):
     ],
 )
 def test_reads_and_searches_change_nothing(arguments):
-    assert not reach("query", arguments).changes
+    assert not extent("query", arguments).changes
 
 
 @pytest.mark.parametrize(
     "command", ["kubectl delete pod a", "DEL session:1", "psql -c 'delete from a where b'"]
 )
 def test_a_command_that_changes_something_is_known(command):
-    assert reach("look", {"command": command}).changes
+    assert extent("look", {"command": command}).changes
