@@ -20,8 +20,10 @@ _WAKE_CARD = f"""UPDATE runs SET {runs.WAKE} WHERE finished_at IS NULL
     AND key = (SELECT card FROM help_questions AS q WHERE {_HERE})"""
 _THREAD = "FROM messages WHERE workspace = %(workspace)s AND conversation = %(conversation)s"
 _IN_PERIOD = "q.workspace = ANY(%(workspaces)s) AND q.changed_at >= %(since)s"
+# The last condition repeats the console's reach in a form that an index serves, for a viewer who may read few or none.
 _IN_REACH = f"""FROM help_questions AS q JOIN messages AS m ON m.id = q.message
-    WHERE {_IN_PERIOD} AND q.state = ANY(%(states)s) AND {in_reach("q.audience")}"""
+    WHERE {_IN_PERIOD} AND q.state = ANY(%(states)s) AND {in_reach("q.audience")}
+    AND (%(seen_from)s <> '' OR q.audience = ANY(%(audiences)s::text[]))"""
 
 
 def question(origin: Origin) -> Sql:

@@ -1,0 +1,1 @@
+CREATE INDEX help_questions_by_audience ON help_questions (audience);
