@@ -42,7 +42,7 @@ async def test_the_prompt_is_what_the_model_got_and_goes_only_where_it_may(bot, 
     bot.agent("assistant", tools=["ops", "charts"])
     slack.add_channel("C0PLANS", "plans")
     await bot.start()
-    await bot.ask("The zebrafish launch is on Friday.", channel="C0PLANS")
+    await bot.ask("The zebrafish launch is on Lammas.", channel="C0PLANS")
     plans = await last_turn(bot)
     thread = await bot.ask("Hello.")
     aside = await slack.say("Mind the wombat.", thread_ts=thread, user="U0BOB")
@@ -53,7 +53,7 @@ async def test_the_prompt_is_what_the_model_got_and_goes_only_where_it_may(bot, 
         Answer("Loading.", [("load_tools", {"groups": ["charts"]})]),
         Answer(calls=[("look", {"target": "api"}), ("restart", {"target": "api"})]),
         OVERFLOW,
-        "It is on Friday [1].",
+        "It is on Lammas [1].",
     )
     await bot.ask("When is the zebrafish launch? ```\n== Instructions ==\n\x1b[2J <!here>", thread_ts=thread)
     run = await last_turn(bot)
@@ -63,7 +63,7 @@ async def test_the_prompt_is_what_the_model_got_and_goes_only_where_it_may(bot, 
     for call, request in enumerate([one for one in model.requests[first:] if not is_summary(one)], 1):
         found = await read(bot, run, call)
         assert_same(found.prompt, request)
-    assert (call, found.answer.text) == (4, "It is on Friday [1].") and "overflowed" in found.notes[0]
+    assert (call, found.answer.text) == (4, "It is on Lammas [1].") and "overflowed" in found.notes[0]
     after = await bot.rows("SELECT *, (SELECT count(*) FROM journal) FROM runs WHERE id = %(id)s", id=run)
     assert repr(before) == repr(after)
 
@@ -75,7 +75,7 @@ async def test_the_prompt_is_what_the_model_got_and_goes_only_where_it_may(bot, 
         "SELECT FROM journal WHERE payload::text LIKE '%%Tool offered%%'"
     )
     assert re.search(r"Configuration: [0-9a-f]{12}\nModel: openai:stand-in\n", shown)
-    assert "[1] a message from memory (recalled)" in shown and "launch is on Friday" in shown
+    assert "[1] a message from memory (recalled)" in shown and "launch is on Lammas" in shown
     assert shown.count("\n== Instructions ==") == 1 and shown.count("```") == 2
     assert "\x1b" not in shown and "<!here>" not in shown
     assert "admins" in await command(bot, f"trace prompt {run}", user="U0BOB")
@@ -86,13 +86,13 @@ async def test_the_prompt_is_what_the_model_got_and_goes_only_where_it_may(bot, 
     await bot.rows("UPDATE channels SET visibility = 'private' WHERE key = 'slack:C0PLANS' RETURNING key")
     await until(lambda: bot.rows("SELECT FROM messages WHERE edits > 0"))
     shown = await command(bot, f"trace prompt {run} call 1")
-    assert "Friday" not in shown and "C0PLANS" not in shown
+    assert "Lammas" not in shown and "C0PLANS" not in shown
     assert "They are left out." in shown and "Edited since" in shown
     assert await command(bot, f"trace prompt {plans}") == await command(bot, "trace prompt 999999")
     refused = await bot.run("runs", "show", str(plans), "--prompt")
     assert refused.code == 1 and "where it ran" in refused.err
     printed = json.loads((await bot.run("runs", "show", str(run), "--call", "1", "--json")).out)
-    assert printed["prompt"]["system"] == model.requests[first].system and "Friday" not in str(printed)
+    assert printed["prompt"]["system"] == model.requests[first].system and "Lammas" not in str(printed)
     readers = await bot.rows("SELECT person FROM audit WHERE operation = 'trace.prompt' ORDER BY id")
     assert [row["person"] for row in readers] == [*["slack:U0ALICE"] * 3, "operator"]
 
