@@ -50,6 +50,7 @@ async def test_history_moves_by_halves_and_never_parts_a_call_from_its_result(op
         return Answer(calls=[look("a"), look("b"), look("c")])
 
     model.respond = respond
+    ops.workspace(memory={"history_messages": 40})
     await ops.start()
     thread = await ops.ask("the opening")
     for number in range(12):
