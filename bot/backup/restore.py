@@ -26,7 +26,7 @@ from core.safety.audit import Audit
 from core.workspaces.secrets import Redactor
 
 # A database that was only migrated has rows in these.
-_SEEDED = ("migrations", "audit_head", *TRANSIENT_TABLES)
+_SEEDED = ("migrations", "audit_head", "tallied", *TRANSIENT_TABLES)
 _STOP_FIRST = "Stop every Watchbill process first."
 
 

@@ -1,3 +1,4 @@
+import asyncio
 import hashlib
 import io
 import json
@@ -12,7 +13,7 @@ import pytest
 from bot.backup import create, folders, make_backup, restore_backup, store
 from bot.backup import restore as restoring
 from bot.settings import Settings
-from core.base.db import Database
+from core.base.db import Database, migrate
 from core.base.db.migrate import migrations
 from core.base.errors import WatchbillError
 from core.ops.console.store import TRANSIENT_TABLES
@@ -237,6 +238,15 @@ def test_data_is_replaced_only_when_told_and_configuration_and_strangers_never(p
     with pytest.raises(WatchbillError, match=r"not Watchbill's: public\.invoices"):
         restore(places.new, places.file, replace=True)
     assert contents(places.new_url) == {"invoices": [("(1)",)]} and not places.new.threads.exists()
+
+
+def test_a_database_that_was_only_migrated_needs_no_replace(places):
+    async def only_migrate():
+        async with Database(places.new_url) as db:
+            await migrate(db)
+
+    asyncio.run(only_migrate())
+    assert "Restored" in restore(places.new, places.file)
 
 
 def test_schedules_and_sources_start_from_the_restore(places):
