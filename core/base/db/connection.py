@@ -7,6 +7,7 @@ itself, which takes three times the processor. psycopg still converts the values
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -26,7 +27,7 @@ HIDE_ERRORS = """SELECT set_config('log_min_messages', 'log', false)
     WHERE has_parameter_privilege('log_min_messages', 'SET')"""
 _PLACEHOLDER = re.compile(r"%%|%\((\w+)\)([sb])")
 _MOST_PREPARED = 100
-"""Each takes memory on the server. The pool replaces a connection every hour, which makes room again."""
+"""Each takes memory on the server. Beyond so many, those that were used longest ago are dropped."""
 
 
 class _Query(NamedTuple):
@@ -58,18 +59,18 @@ class Connection(AsyncConnection[Row]):
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self._converter = Transformer(self)
-        self._most_prepared = 0
+        self._may_prepare = False
         self._seen: set[_Query] = set()
         """A query that comes again is prepared."""
         self._names: dict[_Query, bytes] = {}
-        """Of the queries that are prepared."""
+        """Of the queries that are prepared, the last used last."""
 
     async def configure(self) -> None:
         await self.transact([sql(HIDE_ERRORS)])
         [[server]] = await self.transact([sql("SELECT pg_backend_pid() AS pid")])
         # With another pid, a pooler answered. It may give each transaction another session, where the name
         # of a prepared statement means nothing.
-        self._most_prepared = _MOST_PREPARED if server["pid"] == self.info.backend_pid else 0
+        self._may_prepare = server["pid"] == self.info.backend_pid
 
     async def transact(self, statements: Sequence[Sql]) -> list[list[Row]]:
         """Run the statements as one transaction in one round trip, and return the rows of each."""
@@ -93,15 +94,23 @@ class Connection(AsyncConnection[Row]):
         values = self._converter.dump_sequence([statement.params[name] for name in names], formats)
         return _Bound(_Query(text, self._converter.types or ()), values, self._converter.formats)
 
+    def _drop_least_used(self) -> int:
+        """Queue a command for each prepared query that is one too many, and return their number."""
+        unwanted = list(islice(self._names, max(0, len(self._names) - _MOST_PREPARED)))
+        for query in unwanted:
+            self.pgconn.send_query_params(b'DEALLOCATE "%s"' % self._names.pop(query), None)
+        return len(unwanted)
+
     def _queue(self, statements: Sequence[_Bound]) -> list[_Query | None]:
         """Queue the pipeline's commands. For each, return the query that it prepares, or None if it runs one."""
         commands: list[_Query | None] = []
         for query, values, formats in statements:
-            if query in self._seen and query not in self._names and len(self._names) < self._most_prepared:
+            if self._may_prepare and query in self._seen and query not in self._names:
                 self._names[query] = uuid4().hex.encode()
                 self.pgconn.send_prepare(self._names[query], query.text, query.types)
                 commands.append(query)
-            if name := self._names.get(query):
+            if name := self._names.pop(query, None):
+                self._names[query] = name
                 self.pgconn.send_query_prepared(name, values, formats)
             else:
                 self.pgconn.send_query_params(query.text, values, query.types, formats)
@@ -116,6 +125,8 @@ class Connection(AsyncConnection[Row]):
         for this process, with the locks held.
         """
         self.pgconn.enter_pipeline_mode()
+        # These go first, where no statement's failure can skip them.
+        dropped = self._drop_least_used()
         commands = self._queue(statements)
         self.pgconn.pipeline_sync()
         yield from send(self.pgconn)
@@ -125,13 +136,13 @@ class Connection(AsyncConnection[Row]):
                 raise OperationalError("the connection is lost")
             results += more
         self.pgconn.exit_pipeline_mode()
-        for prepared, result in zip(commands, results, strict=False):
+        for prepared, result in zip(commands, results[dropped:], strict=False):
             if prepared and result.status != ExecStatus.COMMAND_OK:
                 del self._names[prepared]
         # A commit that fails has a result of its own, after those of the commands.
         if failed := [result for result in results if result.status == ExecStatus.FATAL_ERROR]:
             raise error_from_result(failed[0])
-        return [result for prepared, result in zip(commands, results, strict=False) if not prepared]
+        return [result for prepared, result in zip(commands, results[dropped:], strict=False) if not prepared]
 
     def _rows(self, result: PGresult) -> list[Row]:
         if not result.ntuples:

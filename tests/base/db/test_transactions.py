@@ -30,6 +30,20 @@ async def test_values_stay_text_and_a_repeated_statement_is_prepared(single):
     assert prepared == [{"statement": "INSERT INTO notes VALUES ($1 || '%') RETURNING *"}]
 
 
+async def test_statements_that_came_first_give_way_to_those_in_use(single):
+    for number in range(150):
+        early = sql(f"SELECT {number}, %(text)s::text", text="")
+        await single.batch(early, early, add(str(number)))
+    late = sql("SELECT 1 / %(number)s AS late", number=0)
+    for _ in range(3):
+        with pytest.raises(psycopg.errors.DivisionByZero):
+            await single.batch(late, early)
+    uses = "SELECT statement, generic_plans + custom_plans AS uses FROM pg_prepared_statements"
+    prepared = {row["statement"]: row["uses"] for row in await single.rows(sql(uses))}
+    assert len(prepared) == 100 and "SELECT 1 / $1 AS late" in prepared
+    assert prepared["INSERT INTO notes VALUES ($1 || '%') RETURNING *"] == 149
+
+
 async def test_a_failed_transaction_stores_nothing_and_raises_its_own_error(single):
     for _ in range(3):
         with pytest.raises(psycopg.errors.UniqueViolation):
