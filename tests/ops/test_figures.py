@@ -82,6 +82,14 @@ async def test_figures_are_exact_after_an_upgrade_whoever_counts_and_however_oft
         await db.batch(sql("DELETE FROM feedback WHERE run_id > 100"))
         found = await agrees(db)
 
+        # An inquiry was removed while it was being counted, so the trigger did not see its row.
+        await db.batch(
+            sql("""INSERT INTO run_figures VALUES (9999, now(), true, false, false, 0, 0, 0, NULL, NULL,
+                'default', 'inquiry', 'waiting', '', '', '')""")
+        )
+        await tally.catch_up(db)
+        assert not await db.rows(sql("SELECT FROM run_figures WHERE id = 9999"))
+
         wanted, listed, before = await filters.read(db, WORKSPACES, {"kind": "turn"}), [], None
         while page := (await listing.read(db, wanted, 250, before)).runs:
             listed, before = listed + [run.id for run in page], page[-1].id

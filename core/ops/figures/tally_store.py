@@ -168,6 +168,10 @@ _DERIVE = f"""INSERT INTO run_figures
         excluded.is_open, excluded.has_failed, excluded.commits, excluded.ups, excluded.downs, excluded.answer_seconds,
         excluded.approval_seconds, excluded.status, excluded.agent, excluded.model, excluded.person)"""
 
+# The trigger on `runs` misses a row that is being written at that moment.
+_DROP_DELETED = """DELETE FROM run_figures AS f
+    WHERE id = ANY(%(ids)s::bigint[]) AND NOT EXISTS (SELECT FROM runs WHERE id = f.id OFFSET 0)"""
+
 
 def recount(ids: Sequence[int]) -> list[Sql]:
     """Take runs out of the totals, derive their figures afresh, and put them in again. Repeating it does no harm."""
@@ -177,6 +181,7 @@ def recount(ids: Sequence[int]) -> list[Sql]:
         for field, value in vars(scale).items()
     }
     return [
+        sql(_DROP_DELETED, ids=list(ids)),
         sql(_COUNT, ids=list(ids), sign=-1, last=BUCKETS - 1, **scales),
         sql(_DERIVE, ids=list(ids), asking=ASKING_KINDS),
         sql(_COUNT, ids=list(ids), sign=1, last=BUCKETS - 1, **scales),
