@@ -62,5 +62,5 @@ def code_spans(markdown: str) -> list[str]:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     each.__name__: each
-    for each in (number, compact, dollars, percent, duration, ago, web_address, code_spans, clip, counted)
+    for each in (number, compact, percent, duration, ago, web_address, code_spans, clip, counted)
 }

@@ -9,11 +9,7 @@ from aiohttp import web
 from core.base.db import Database
 from core.chat import Chat
 from core.engine.registry import Registry
-from core.engine.usage import Meter
-from core.mcp import McpService
-from core.memory.recall import Recall
 from core.ops.inquiry import Inquirer
-from core.runs import Scheduler
 from core.safety.audit import Audit
 
 if TYPE_CHECKING:
@@ -36,14 +32,10 @@ class Page:
 
 @dataclass(frozen=True)
 class Services:
-    """A gateway that is no worker has all of these, but no model and no open MCP server."""
+    """A gateway has no models, embedder or MCP servers, so pages ask a worker about those through `inquirer`."""
 
     db: Database
     chat: Chat
     audit: Audit
     registry: Registry
-    meter: Meter
-    recall: Recall
-    mcp: McpService
-    scheduler: Scheduler
     inquirer: Inquirer

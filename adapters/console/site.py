@@ -194,9 +194,7 @@ class Console:
 _VISIT = web.RequestKey("visit", Visit)
 
 
-async def _not_found(visit: Visit) -> web.Response:
-    if not visit.request.match_info["rest"] and visit.request.method == "GET":
-        return web.Response(status=303, headers={"Location": visit.url((*PAGES, account.PAGE)[0].path)})
+async def _not_found(_: Visit) -> web.Response:
     raise NotFoundError()
 
 

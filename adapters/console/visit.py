@@ -18,6 +18,7 @@ from core.base.errors import RefusalError
 from core.ops.console.address import PATH
 from core.ops.console.sign_ins import SignIn
 from core.ops.viewer import Viewer
+from core.workspaces import Workspace
 
 MAX_TEXT = 500
 """Characters of one value in an address."""
@@ -66,13 +67,16 @@ class Visit:
             raise RefusalError(f"`{name}` must be a whole number, of 18 digits at most.")
         return int(value)
 
-    def workspaces(self) -> list[str]:
+    def workspaces(self) -> list[Workspace]:
         """The one that `?workspace=` names, or else all that the viewer runs."""
         if (name := self.text("workspace").lower()) and name not in self.viewer.workspace_names:
             raise NotFoundError(
                 f"You run no workspace of that name, only {', '.join(self.viewer.workspace_names)}."
             )
-        return [name] if name else self.viewer.workspace_names
+        return [workspace for workspace in self.viewer.workspaces if name in ("", workspace.name)]
+
+    def workspace_names(self) -> list[str]:
+        return [workspace.name for workspace in self.workspaces()]
 
     def url(self, path: str = "", /, **query: object) -> str:
         """The address of a page, such as `url("runs", status="failed")`. Empty values are left out."""

@@ -33,16 +33,5 @@ def wire(parts: Parts) -> None:
 
 
 def routes(parts: Parts, inbox: Inbox, wakeups: Waker) -> list[web.RouteDef]:
-    shared = parts.shared
-    services = Services(
-        parts.db,
-        parts.chat,
-        parts.audit,
-        parts.registry,
-        parts.meter,
-        shared.recall,
-        shared.mcp,
-        shared.scheduler,
-        Inquirer(parts.db, wakeups),
-    )
+    services = Services(parts.db, parts.chat, parts.audit, parts.registry, Inquirer(parts.db, wakeups))
     return Console(services, inbox, address_of(parts.settings)).routes

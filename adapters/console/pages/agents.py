@@ -18,8 +18,8 @@ _EVALS_SHOWN = 5
 
 
 async def agents(visit: Visit) -> web.Response:
-    viewer, services, names = visit.viewer, visit.services, visit.workspaces()
-    workspaces = [workspace for workspace in viewer.workspaces if workspace.name in names]
+    viewer, services, names = visit.viewer, visit.services, visit.workspace_names()
+    workspaces = visit.workspaces()
     states, failure = await _states(visit, names)
     evals = await visit.db.batch(
         *(eval_store.latest(w.name, [a.name for a in w.agents], 1) for w in workspaces)
@@ -37,15 +37,13 @@ async def agents(visit: Visit) -> web.Response:
 
 
 async def agent(visit: Visit) -> web.Response:
-    workspace = next(w for w in visit.viewer.workspaces if w.name == visit.workspaces()[0])
+    workspace = visit.workspaces()[0]
     if (chosen := workspace.agents.get(visit.text("name"))) is None:
         raise NotFoundError(f"{workspace.name} has no agent of that name. The Agents page lists them.")
     states, failure = await _states(visit, [workspace.name], chosen.name)
-    reach, redact = (
-        (await Readable.of(visit.viewer, [workspace.name])).reach,
-        visit.services.chat.redactor.redact,
-    )
-    learned = await memory.lessons(visit.db, reach, [workspace])
+    readable = await Readable.of(visit.viewer, [workspace.name])
+    learned = await memory.lessons(visit.db, readable.reach, [workspace])
+    redact = visit.services.chat.redactor.redact
     return await visit.render(
         "agent.html",
         workspace=workspace,

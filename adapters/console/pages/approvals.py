@@ -20,12 +20,12 @@ _KINDS = {
 
 
 async def approvals(visit: Visit) -> web.Response:
-    viewer, chat, names = visit.viewer, visit.services.chat, visit.workspaces()
+    viewer, chat, names = visit.viewer, visit.services.chat, visit.workspace_names()
     of_cards, of_grants = Paging.of(visit), Paging.of(visit, "grants")
     kinds = {*visit.services.registry.asking_kinds, REVIEW}
     cards, total = await waiting.waiting_cards(viewer, chat, names, kinds, of_cards.limit, of_cards.skip)
     grants = await waiting.grants(viewer, chat, names, of_grants.limit, of_grants.skip)
-    locks = await waiting.locks(viewer, chat, [w for w in viewer.workspaces if w.name in names])
+    locks = await waiting.locks(viewer, chat, visit.workspaces())
     named = [
         *((card.workspace, key) for card in cards for key in (card.requester, *card.deciders)),
         *((grant.workspace, key) for grant in grants for key in (grant.holder, grant.granted_by) if key),

@@ -10,6 +10,7 @@ from adapters.console.csv_export import Cells, send_csv
 from adapters.console.page import Page
 from adapters.console.paging import ROWS
 from adapters.console.visit import Visit
+from core.base.db import Row
 from core.ops.figures import periods
 from core.ops.figures.people import find, is_key
 from core.ops.listings import audit as listing
@@ -28,7 +29,7 @@ async def _filter(visit: Visit) -> Filter:
     if first and last:
         periods.check_order(first, last)
     return Filter(
-        None if is_whole else visit.workspaces(),
+        None if is_whole else visit.workspace_names(),
         user=await _person(visit),
         operation=visit.text("operation").lower() or None,
         success=_OUTCOMES.get(visit.choice("outcome", _OUTCOMES)),
@@ -41,7 +42,7 @@ async def _filter(visit: Visit) -> Filter:
 async def _person(visit: Visit) -> str | None:
     if (typed := visit.text("person")).lower() in ("", "operator"):
         return typed.lower() or None
-    names = visit.workspaces()
+    names = visit.workspace_names()
     others = {} if is_key(typed) else await listing.deciders(visit.viewer, visit.services.chat, names)
     return await find(visit.db, names, typed, others)
 
@@ -55,7 +56,9 @@ async def entries(visit: Visit) -> web.Response:
         rows=rows[:ROWS],
         older=rows[ROWS - 1]["position"] if len(rows) > ROWS else None,
         names=await people.names(viewer, visit.services.chat, named),
-        operations=[row["operation"] for row in await visit.db.rows(store.operations(visit.workspaces()))],
+        operations=[
+            row["operation"] for row in await visit.db.rows(store.operations(visit.workspace_names()))
+        ],
         check=await check_state(visit.db),
     )
 
@@ -68,7 +71,7 @@ async def export(visit: Visit) -> web.StreamResponse:
     await visit.db.batch(
         *(
             visit.services.audit.entry("audit.export", what, user=viewer.key, workspace=name)
-            for name in visit.workspaces()
+            for name in visit.workspace_names()
         )
     )
 
@@ -78,17 +81,19 @@ async def export(visit: Visit) -> web.StreamResponse:
                 (
                     *(row["position"], row["at"], row["workspace"], row["person"], row["operation"]),
                     *("ok" if row["success"] else "failed", row["run_id"], row["place"]),
-                    "(withheld)"
-                    if row["is_withheld"]
-                    else "(erased)"
-                    if row["details"] is None
-                    else row["details"],
+                    _details(row),
                 )
                 for row in rows
             ]
 
     headings = "entry", "time", "workspace", "person", "operation", "outcome", "run", "channel", "details"
     return await send_csv(visit, "audit", headings, batches())
+
+
+def _details(row: Row) -> str:
+    if row["is_withheld"]:
+        return "(withheld)"
+    return "(erased)" if row["details"] is None else str(row["details"])
 
 
 PAGE = Page("Audit", {"audit": entries, "audit.csv": export})

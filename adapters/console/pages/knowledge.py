@@ -13,18 +13,13 @@ from core.memory.knowledge import store as document_store
 from core.ops.listings import memory, people
 from core.ops.listings.places import Readable
 from core.ops.listings.recall import would_recall
-from core.workspaces import Workspace
-
-
-def _workspaces(visit: Visit) -> list[Workspace]:
-    return [workspace for workspace in visit.viewer.workspaces if workspace.name in visit.workspaces()]
 
 
 async def documents(visit: Visit) -> web.Response:
-    readable, paging = await Readable.of(visit.viewer, visit.workspaces()), Paging.of(visit)
+    readable, paging = await Readable.of(visit.viewer, visit.workspace_names()), Paging.of(visit)
     origins = [
         origin
-        for one in _workspaces(visit)
+        for one in visit.workspaces()
         for origin in await memory.origins(visit.db, visit.services.chat, one)
     ]
     listing = document_store.visible(
@@ -37,7 +32,7 @@ async def documents(visit: Visit) -> web.Response:
 
 
 async def facts(visit: Visit) -> web.Response:
-    readable, paging = await Readable.of(visit.viewer, visit.workspaces()), Paging.of(visit)
+    readable, paging = await Readable.of(visit.viewer, visit.workspace_names()), Paging.of(visit)
     listing = fact_store.visible(readable.reach, paging.limit, search=visit.text("q"), skip=paging.skip)
     _, rows, [total] = await visit.db.batch(PLAN_AFRESH, listing, fact_store.count(readable.reach))
     return await visit.render(
@@ -46,7 +41,7 @@ async def facts(visit: Visit) -> web.Response:
 
 
 async def notes(visit: Visit) -> web.Response:
-    readable, paging = await Readable.of(visit.viewer, visit.workspaces()), Paging.of(visit)
+    readable, paging = await Readable.of(visit.viewer, visit.workspace_names()), Paging.of(visit)
     listing = note_store.listed(readable.reach, paging.limit, visit.text("q"), paging.skip)
     rows = await visit.db.rows(PLAN_AFRESH, listing)
     names = await people.names(
@@ -58,11 +53,11 @@ async def notes(visit: Visit) -> web.Response:
 
 
 async def lessons(visit: Visit) -> web.Response:
-    readable, paging = await Readable.of(visit.viewer, visit.workspaces()), Paging.of(visit)
+    readable, paging = await Readable.of(visit.viewer, visit.workspace_names()), Paging.of(visit)
     words = visit.text("q").casefold().split()
     found = [
         (lesson, status)
-        for lesson, status in await memory.lessons(visit.db, readable.reach, _workspaces(visit))
+        for lesson, status in await memory.lessons(visit.db, readable.reach, visit.workspaces())
         if all(word in f"{lesson.name} {lesson.text}".casefold() for word in words)
     ]
     return await visit.render(

@@ -16,7 +16,6 @@ from core.ops.figures.report import BudgetUse, Figures, Report
 from core.ops.figures.store import Grouping, Scope
 from core.ops.run_list import filters
 
-PERIODS = {"24h": "24 hours", "7d": "7 days", "30d": "30 days", "90d": "90 days"}
 MAX_GROUPS = 25
 HIGH = 0.95
 NEAR_BUDGET = 0.8
@@ -25,15 +24,13 @@ _FILTERS = ("workspace", "agent", "model", "person", "period", "from", "to")
 
 
 async def overview(visit: Visit) -> web.Response:
-    workspaces = visit.workspaces()
+    workspaces = visit.workspace_names()
     given = {name: visit.text(name) for name in _FILTERS} | {"period": visit.text("period") or "30d"}
     period = filters.read_period(given) or periods.named("30d")
     scope = await filters.read_scope(visit.db, workspaces, given | {"workspace": ""})
     by = _GROUPINGS[visit.choice("by", _GROUPINGS, "workspace" if len(workspaces) > 1 else "agent")]
     found = await report.read(visit.db, scope, period, by, MAX_GROUPS)
-    budgets = await report.budgets_today(
-        visit.db, (w for w in visit.viewer.workspaces if w.name in workspaces)
-    )
+    budgets = await report.budgets_today(visit.db, visit.workspaces())
     agents, models = await report.choices(visit.db, workspaces)
     labels = [f"{at:%H:%M}" if period.span == "hour" else f"{at.day} {at:%b}" for at in found.steps]
     wanted = _charts(found, period, budgets if scope == Scope(workspaces) and period.span == "day" else [])
@@ -45,7 +42,7 @@ async def overview(visit: Visit) -> web.Response:
         report=found,
         caveats=report.caveats(found),
         period=period,
-        periods=PERIODS,
+        periods=periods.OFFERED,
         given=given,
         by=by,
         groupings=_GROUPINGS,

@@ -7,7 +7,6 @@ from aiohttp import web
 
 from adapters.console.csv_export import Cells, send_csv
 from adapters.console.page import Page
-from adapters.console.pages.overview import PERIODS
 from adapters.console.paging import ROWS
 from adapters.console.visit import Visit
 from core.base.concurrency import together
@@ -36,7 +35,7 @@ def _states(visit: Visit) -> Sequence[store.State]:
 
 
 async def questions(visit: Visit) -> web.Response:
-    period, readable = _period(visit), await Readable.of(visit.viewer, visit.workspaces())
+    period, readable = _period(visit), await Readable.of(visit.viewer, visit.workspace_names())
     reach, before = readable.reach, visit.number("before")
     listing = store.listed(reach, period.start, _states(visit), ROWS + 1, before)
     (_, counted, rows), gaps = await together(
@@ -48,7 +47,7 @@ async def questions(visit: Visit) -> web.Response:
         counts[row["state"]] += row["count"]
     return await visit.render(
         "questions.html",
-        periods=PERIODS,
+        periods=periods.OFFERED,
         period=period,
         states=STATES,
         counts=counts,
@@ -58,13 +57,13 @@ async def questions(visit: Visit) -> web.Response:
         rows=rows[:ROWS],
         older=rows[ROWS - 1]["id"] if len(rows) > ROWS else None,
         places=readable.places,
-        has_desk=any(w.config.listen for w in visit.viewer.workspaces if w.name in reach.workspaces),
+        has_desk=any(workspace.config.listen for workspace in visit.workspaces()),
     )
 
 
 async def export(visit: Visit) -> web.StreamResponse:
     period, states, viewer = _period(visit), _states(visit), visit.viewer
-    readable = await Readable.of(viewer, visit.workspaces())
+    readable = await Readable.of(viewer, visit.workspace_names())
     what = f"{', '.join(states)}; {period.label}"
     await visit.db.batch(
         *(

@@ -8,17 +8,17 @@ from aiohttp import web
 from adapters.console.csv_export import Cells, send_csv
 from adapters.console.errors import NotFoundError
 from adapters.console.page import Page
-from adapters.console.pages.overview import PERIODS
+from adapters.console.paging import ROWS
 from adapters.console.visit import Visit
 from core.chat import TURN
 from core.ops.console.actions import retry_command
-from core.ops.figures import report
+from core.ops.figures import periods, report
 from core.ops.run_list import detail, export, filters, listing, stuck, words
 from core.ops.run_list.listing import Listing
 from core.ops.store import UNFINISHED
 from core.ops.telemetry import outline
 
-PAGE_ROWS, STUCK_ROWS = 50, 10
+STUCK_ROWS, MAX_STUCK_ROWS = 10, 200
 _FILTERS = ("agent", "model", "person", "period", "from", "to", "kind", "status", "thumb", "all")
 
 
@@ -29,7 +29,7 @@ class _Found:
 
 
 async def _find(visit: Visit, most: int) -> _Found:
-    workspaces, among, is_cut = visit.workspaces(), None, False
+    workspaces, among, is_cut = visit.workspace_names(), None, False
     wanted = await filters.read(visit.db, workspaces, {name: visit.text(name) for name in _FILTERS})
     if searched := visit.text("q"):
         among, is_cut = await words.search(visit.viewer, workspaces, searched)
@@ -41,13 +41,13 @@ async def runs(visit: Visit) -> web.Response:
     number = outline.number(visit.text("q"))
     if number and await detail.exists(visit.viewer, number):
         return web.Response(status=303, headers={"Location": visit.url(f"runs/{number}")})
-    workspaces, found = visit.workspaces(), await _find(visit, PAGE_ROWS)
+    workspaces, found = visit.workspace_names(), await _find(visit, ROWS)
     is_filtered = any(map(visit.text, (*_FILTERS, "q", "before")))
     all_stuck = bool(visit.text("stuck"))
     in_hand = (
         None
         if is_filtered
-        else await stuck.read(visit.db, workspaces, PAGE_ROWS * 4 if all_stuck else STUCK_ROWS)
+        else await stuck.read(visit.db, workspaces, MAX_STUCK_ROWS if all_stuck else STUCK_ROWS)
     )
     shown = [*found.listing.runs, *(run for run, _ in (in_hand.stuck if in_hand else ()))]
     agents, models = await report.choices(visit.db, workspaces)
@@ -65,7 +65,7 @@ async def runs(visit: Visit) -> web.Response:
         models=models,
         kinds=sorted(visit.services.registry.run_kinds),
         statuses=filters.STATUSES,
-        periods=PERIODS,
+        periods=periods.OFFERED,
     )
 
 

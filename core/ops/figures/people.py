@@ -14,7 +14,7 @@ _MENTION = re.compile(r"<@!?(\w+)(?:\|.*)?>")
 
 
 async def names(db: Database, people: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """The name for each key, which is given after a workspace. One who has no stored request goes by their key."""
+    """Map keys to names, given pairs of workspace and key. Someone with no stored request goes by their key."""
     wanted = sorted(set(people))
     found = {row["person"]: row["name"] for row in await db.rows(store.names(wanted)) if row["name"]}
     return {key: printable(found.get(key, key)) for _, key in wanted}

@@ -10,6 +10,8 @@ from typing import Literal
 from core.base.errors import RefusalError
 
 MAX_DAYS = 366
+OFFERED = {"24h": "24 hours", "7d": "7 days", "30d": "30 days", "90d": "90 days"}
+"""What the console's filters offer, with a label for each."""
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 _DAYS = re.compile(r"([1-9][0-9]{0,5}) ?d(?:ays?)?")
 _DATE = re.compile(r"([12]\d{3})(?:[-–/. ](\d\d?)[-–/. ](\d\d?)|(\d\d)(\d\d))")

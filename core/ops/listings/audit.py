@@ -37,7 +37,7 @@ async def deciders(viewer: Viewer, chat: Chat, workspaces: list[str]) -> dict[st
 
 
 async def _as_read(viewer: Viewer, rows: Sequence[Row]) -> list[Row]:
-    """Give each row a `place` and `is_withheld`. What its hash is made from goes, as it would confirm a guess."""
+    """Give each row a `place` and `is_withheld`. Its hash and salt are dropped: they would confirm a guess."""
     places = await Places.among(viewer, {row["audience"] for row in rows if row["audience"]})
     found = []
     for row in rows:

@@ -17,7 +17,7 @@ _ASKED, _ASKING_SECONDS = 20, 1
 
 
 async def names(viewer: Viewer, chat: Chat, wanted: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """The name for each key, which is given after a workspace. A key that has none stands for itself.
+    """Map people's keys to names, given pairs of workspace and key. Someone with no name goes by their key.
 
     An approver may never have written to the bot, so the platform is asked for those whom nothing stored names.
     """

@@ -1,5 +1,6 @@
 """Words from closed places show on no page, however it is reached."""
 
+import asyncio
 import re
 from collections import Counter
 
@@ -139,3 +140,56 @@ async def test_slack_is_asked_what_is_public_but_keeps_room_for_the_chat(bot, sl
     assert last.status == 429 and "Wait a minute" in last.text
     calls = Counter(call.method for call in slack.calls)
     assert calls["users.info"] <= 60 and calls["users.conversations"] <= 35
+
+
+async def test_words_that_were_passed_on_stay_closed_and_go_with_their_source(bot, slack, model, console):
+    slack.add_channel(SECRET, "hush", private=True, members=["U0BOB", "U0CAROL"])
+    slack.add_channel(RIVAL, "elsewhere")
+    slack.channels[SECRET].topic = "zqtopic"
+    admins, ours, theirs = (
+        ["slack:U0ALICE", "slack:U0BOB", "slack:U0CAROL"],
+        f"slack:{GENERAL}",
+        f"slack:{RIVAL}",
+    )
+    bot.workspace(admins=admins, teams={"channel": ours}, listen=[f"slack:{SECRET}"])
+    bot.workspace("rival", channels=[theirs], admins=admins[:1], teams={"channel": theirs})
+    bot.agent("assistant", tools=["ops", "teams", "ask_user"])
+    bot.agent("assistant", "rival", tools=["ops"])
+    alice, bob = [await console.sign_in(user) for user in ("U0ALICE", "U0BOB")]
+    await bot.ask("Hello.", RIVAL)
+
+    letter = call("send_message", workspace="rival", message="zqsent")
+    model.script(
+        "No idea.", letter, call("look", target="zqrival"), "It is.", call("restart", target="db"), "No."
+    )
+    missing = await bot.ask("Where is the zqmissing page?", SECRET, mention=False, user="U0BOB")
+    thread = await bot.ask("Tell them, zqunsent.", SECRET, user="U0BOB")
+    await bot.press(thread, "Approve", "U0BOB", SECRET)
+    await bot.press(thread, "Deny with a reason", "U0CAROL", SECRET)
+    await slack.submit(slack.views[-1], {"reason": "zqdenial"}, "U0CAROL")
+    await until(lambda: "No." in bot.texts(thread, SECRET))
+    await bot.settled()
+
+    # A second message joins a turn, which then waits for an answer.
+    resume, asked = asyncio.Event(), len(model.requests)
+    looking = Answer("Wait.", calls=[("look", {"target": "wall"})], pause_after=1, resume=resume)
+    model.script(looking, call("ask_user", question="Which?"))
+    thread = await slack.say("Paint it.", "U0BOB", SECRET, mention=True)
+    await until(lambda: len(model.requests) > asked)
+    await bot.heard(added := await slack.say("In zqadded.", "U0BOB", SECRET, thread_ts=thread, mention=True))
+    resume.set()
+    await bot.settled()
+
+    work = "kind IN ('turn', 'receipt', 'subagent')"
+    assert set(await crawl(bot, alice, work)) == {"zqsent", "zqrival"}
+    kept = {"zqsent", "zqunsent", "zqtopic"}
+    assert set(await crawl(bot, bob, work)) == kept | {"zqmissing", "zqdenial", "zqadded"}
+
+    for message in (missing, added):
+        await slack.delete(SECRET, message)
+    await until(lambda: bot.rows("SELECT FROM messages WHERE text ~ 'zqmissing|zqadded' HAVING count(*) = 0"))
+    await bot.settled()
+    await bot.press(await bot.ask("/forget me", user="U0CAROL"), "Forget", "U0CAROL")
+    await until(lambda: bot.rows("SELECT FROM forgotten WHERE subject = 'slack:U0CAROL'"))
+    found = await crawl(bot, bob, work)
+    assert set(found) <= kept, found
