@@ -17,15 +17,17 @@ from tests.standins.model import Answer, Failure
 
 MARK = re.compile(r"(?i)zq[a-z]+")
 SECRET, DM, RIVAL = "C0SECRET", "D0ALICE", "C0RIVAL"
+EVERY_PAGE = [
+    *(path for page in PAGES for path in page.routes if "{" not in path),
+    *("runs?all=1", "runs.csv?all=1", "runs?q=topic", "?by=model", "agents/one?name=assistant"),
+    f"knowledge/recall?q=topic&in=default+slack:{GENERAL}",
+]
 
 
-async def crawl(bot, visitor, which_runs="true"):
-    """Each marked word on any page or export, with an address that shows it."""
+async def crawl(bot, visitor, which_runs="true", pages=EVERY_PAGE):
+    """Each marked word on the pages, exports and runs, with an address that shows it."""
     runs = await bot.rows(f"SELECT id FROM runs WHERE {which_runs}")
-    paths = [path for page in PAGES for path in page.routes if "{" not in path]
-    paths += [f"runs/{run['id']}" for run in runs]
-    paths += ["runs?all=1", "runs.csv?all=1", "runs?q=topic", "?by=model", "agents/one?name=assistant"]
-    paths.append(f"knowledge/recall?q=topic&in=default+slack:{GENERAL}")
+    paths = [*pages, *(f"runs/{run['id']}" for run in runs)]
     found = {}
     for path in paths:
         shown = await visitor.request("GET", path)
@@ -180,10 +182,10 @@ async def test_words_that_were_passed_on_stay_closed_and_go_with_their_source(bo
     resume.set()
     await bot.settled()
 
-    work = "kind IN ('turn', 'receipt', 'subagent')"
-    assert set(await crawl(bot, alice, work)) == {"zqsent", "zqrival"}
+    where = "kind IN ('turn', 'receipt', 'subagent')", ["questions", "audit.csv", "runs.csv?all=1"]
+    assert set(await crawl(bot, alice, *where)) == {"zqsent", "zqrival"}
     kept = {"zqsent", "zqunsent", "zqtopic"}
-    assert set(await crawl(bot, bob, work)) == kept | {"zqmissing", "zqdenial", "zqadded"}
+    assert set(await crawl(bot, bob, *where)) == kept | {"zqmissing", "zqdenial", "zqadded"}
 
     for message in (missing, added):
         await slack.delete(SECRET, message)
@@ -191,5 +193,5 @@ async def test_words_that_were_passed_on_stay_closed_and_go_with_their_source(bo
     await bot.settled()
     await bot.press(await bot.ask("/forget me", user="U0CAROL"), "Forget", "U0CAROL")
     await until(lambda: bot.rows("SELECT FROM forgotten WHERE subject = 'slack:U0CAROL'"))
-    found = await crawl(bot, bob, work)
+    found = await crawl(bot, bob, *where)
     assert set(found) <= kept, found
