@@ -14,7 +14,7 @@ class ConsoleSettings(BaseModel):
 
     @field_validator("console_url")
     @classmethod
-    def _is_a_url(cls, url: str | None) -> str | None:
+    def _is_a_console_address(cls, url: str | None) -> str | None:
         if url is not None and not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w./~-]*)?", url.strip()):
             raise ValueError("write a whole address, like https://watchbill.example.com, with no password")
         return url and url.strip().rstrip("/").removesuffix("/console")

@@ -25,7 +25,7 @@ class TelemetrySettings(BaseModel):
 
     @field_validator("otlp_endpoint", "otlp_traces_endpoint")
     @classmethod
-    def _is_a_url(cls, address: str | None) -> str | None:
+    def _is_a_collector_address(cls, address: str | None) -> str | None:
         if address and not address.strip().lower().startswith(("http://", "https://")):
             raise ValueError("Write a whole address, such as http://localhost:4318.")
         return address

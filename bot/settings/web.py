@@ -12,7 +12,7 @@ class WebSettings(BaseModel):
 
     @field_validator("searxng_url", "brave_api_url")
     @classmethod
-    def _is_a_url(cls, url: str | None) -> str | None:
+    def _is_a_search_address(cls, url: str | None) -> str | None:
         if url is not None and not re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", url.strip()):
             raise ValueError("write a whole address, like https://search.example.com, with no password")
         return url and url.strip()

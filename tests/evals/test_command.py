@@ -14,6 +14,7 @@ from core.evals.case import Case
 from core.evals.evaluator import Evaluator
 from core.evals.lessons import Lesson
 from core.evals.scratch_store import PREFIX, drop_abandoned, scratch_database
+from core.ops.figures import tally
 from tests.harness import ROOT, until
 from tests.standins.model import Answer, Failure
 
@@ -191,6 +192,8 @@ async def test_cases_go_through_real_turns_beside_a_bot_and_leave_only_their_sum
     }
     write_cases(bot, "default", passing | failing)
     await until(lambda: bot.rows("SELECT FROM audit WHERE details LIKE '%%hooks.json%%'"))
+    # The bot's own turn is counted in the background, which would add rows during the eval.
+    await tally.catch_up(bot.db, 60)
     before, asked = await row_counts(bot), len(model.requests)
 
     ran = await bot.run("eval", "--json", "--repeat", "2", "--junit", "out/junit.xml")

@@ -180,7 +180,7 @@ async def test_text_is_read_in_any_encoding_and_attachments_are_named(dovecot, m
         client.append("INBOX", each)
     rich, long, wrong, trap, broken = await watcher.look()
     assert "Übersicht .pdf (application/pdf, about 3,0" in rich.data and rich.data.endswith("Диск **полон**")
-    assert long.data.startswith("障害です。\n障害") and len(long.data) == EXCERPT_CHARACTERS + 1
+    assert long.data.startswith("障害です。\n障害") and len(long.data) == EXCERPT_CHARACTERS
     guess, text = wrong.data.split("\n\n")
     assert guess.startswith("[It is not valid UTF-8") and text == "café"
     assert broken.title == "Mail from <: (no subject)"

@@ -23,6 +23,9 @@ def calling(name, /, **arguments):
 class _Interpreter(subprocess.Popen):
     exitcode = property(subprocess.Popen.poll)
 
+    def is_alive(self):
+        return self.poll() is None
+
 
 async def start_afresh(install, role, tree=ROOT, **env):
     """Like `Install.start`, in an interpreter that has imported nothing yet, and from any copy of the code."""
