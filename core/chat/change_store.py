@@ -67,6 +67,7 @@ def treatment(message: Message, run_key: str) -> Sql:
 def delete(channel: str, message_ids: Sequence[str]) -> list[Sql]:
     """Delete messages, and end the work that they asked for.
 
+    What a typed command started, such as a plan or a workflow, is not its child, and is found by its key.
     History may have gaps. A deleted reply takes its whole turn along, so no call loses its result.
     """
     statements = (
@@ -89,7 +90,10 @@ def delete(channel: str, message_ids: Sequence[str]) -> list[Sql]:
     asked_for = """SELECT coalesce((result ->> 'joined')::bigint, id) FROM runs
             WHERE key IN (SELECT %(channel)s || ':' || unnest(%(ids)s::text[]))
         UNION SELECT id FROM runs WHERE kind = 'trigger' AND finished_at IS NULL AND audience = %(channel)s
-            AND input ->> 'message_id' = ANY(%(ids)s)"""
+            AND input ->> 'message_id' = ANY(%(ids)s)
+        UNION SELECT work.id FROM runs AS typed JOIN runs AS work ON starts_with(work.key, typed.key || '/')
+            WHERE typed.key IN (SELECT %(channel)s || ':' || unnest(%(ids)s::text[])) AND typed.kind = 'command'
+              AND work.finished_at IS NULL AND work.audience = %(channel)s"""
     withdraw = runs.end_each(asked_for, REQUEST_DELETED, channel=channel, ids=list(message_ids))
     return [withdraw, *(sql(text, channel=channel, ids=list(message_ids)) for text in statements)]
 

@@ -140,6 +140,18 @@ async def test_stop_stops_a_goal_and_its_plan_stays(dev, model, slack):
     assert not await dev.rows("SELECT FROM runs WHERE finished_at IS NULL AND surface <> ''")
 
 
+async def test_deleting_a_typed_command_ends_the_work_that_it_started(dev, model, slack):
+    await dev.start()
+    model.script(*[call("look", target="x", until="never")] * 2)
+    deleted, kept = [await slack.say(f"/{kind} wait", mention=True) for kind in ("plan", "goal")]
+    await until(lambda: len(dev.effects()) == 2)
+    await slack.delete("C0GENERAL", deleted)
+    await until(lambda: dev.rows("SELECT FROM runs WHERE kind = 'plan' AND status = 'stopped'"))
+    assert await dev.rows("SELECT FROM runs WHERE kind = 'goal' AND ending IS NULL")
+    await slack.delete("C0GENERAL", kept)
+    await until(lambda: dev.rows("SELECT FROM runs WHERE kind = 'goal' AND status = 'stopped'"))
+
+
 async def test_an_accepted_plan_is_carried_out_though_its_card_cannot_be_edited(dev, model, slack):
     await dev.start()
     model.script(plan("Restart"), "Planned.")
