@@ -18,7 +18,7 @@ WHOLE_WORKSPACE = "*"
 _BATCH = 32
 REPLY_CHARACTERS = 250
 """How much of a bot's reply is embedded. Its opening and the request beside it say what it is about, and the whole
-would cost more than all the rest of its turn. Its words are indexed whole."""
+would cost about as much as all the rest of its turn. Its words are indexed whole."""
 CLAIM_UNEMBEDDED = sql(
     f"""WITH claimed AS (
         UPDATE unembedded SET due_at = now() + interval '15 seconds' WHERE passage = ANY(ARRAY(
