@@ -72,7 +72,10 @@ async def test_a_release_s_waiting_approval_page_trigger_and_block_are_taken_up(
         FROM (SELECT now() - max(created_at) AS age FROM runs) AS since"""
     )
     shown, channel = json.loads(backup.with_suffix(".json").read_text()), slack.channels[GENERAL]
-    channel.messages = {data["ts"]: Message(GENERAL, data["user"], data) for data in shown["messages"]}
+    # A message under an agent's own name has no `user`.
+    channel.messages = {
+        data["ts"]: Message(GENERAL, data.get("user", slack.bot_user_id), data) for data in shown["messages"]
+    }
     # Like Slack, it must not give a press or a command an id that the release has already seen.
     slack._serial = itertools.count(10**6)
     channel.threads = {}
