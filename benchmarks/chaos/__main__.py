@@ -26,9 +26,12 @@ def main():
         default=Options.limits,
         help="times the platforms' rate limits (%(default)s)",
     )
+    parser.add_argument(
+        "--pace", type=int, default=Options.pace, help="new conversations a second (%(default)s)"
+    )
     given = parser.parse_args()
-    if min(given.conversations, given.limits) < 1:
-        parser.error("--conversations and --limits must be at least 1")
+    if min(given.conversations, given.limits, given.pace) < 1:
+        parser.error("--conversations, --limits and --pace must be at least 1")
     folder = Path(tempfile.mkdtemp(prefix="watchbill-chaos-"))
     folder.chmod(0o755)
     print(
@@ -36,7 +39,8 @@ def main():
         flush=True,
     )
     conversations = plan(random.Random(given.seed), given.conversations)
-    report = asyncio.run(run(folder, conversations, Options(given.seed, not given.unfenced, given.limits)))
+    options = Options(given.seed, not given.unfenced, given.limits, given.pace)
+    report = asyncio.run(run(folder, conversations, options))
     for title, counts in (("Faults", dict(sorted(report.faults.items()))), ("Counts", report.counts)):
         print(f"\n{title}", *(f"{count:7,}  {name}" for name, count in counts.items()), sep="\n")
     print(f"\nViolations: {len(report.violations)}")

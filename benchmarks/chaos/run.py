@@ -18,7 +18,6 @@ from core.base.concurrency import cancel
 
 CONVERSATIONS_PER_FAULT = 10
 CONVERSATIONS_PER_EPISODE = 8
-_PER_SECOND = 7
 _MOST_OPEN = 150
 # Open conversations are given up when none has ended for this long.
 _PATIENCE_SECONDS = 120
@@ -32,6 +31,8 @@ class Options:
     fenced: bool = True
     limits: int = 20
     """Times the platforms' rate limits."""
+    pace: int = 7
+    """How many conversations begin each second."""
     only: tuple = ()
     """The kinds of fault. Left empty, all."""
     least_seconds: float = 15
@@ -127,7 +128,7 @@ async def _play(talks, faults, options):
             await wait_until_open(_MOST_OPEN)
             striking += [asyncio.create_task(strike(kind, random.Random(chance.random()))) for kind in kinds]
             talking.add(asyncio.create_task(talk()))
-            await asyncio.sleep(max(1 / _PER_SECOND, options.least_seconds / len(talks)))
+            await asyncio.sleep(max(1 / options.pace, options.least_seconds / len(talks)))
         await asyncio.gather(*striking)
         await wait_until_open(0)
     finally:
