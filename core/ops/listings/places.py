@@ -9,10 +9,10 @@ from core.base.errors import UnavailableError
 from core.chat import Chat, store
 from core.chat.reach_store import Reach, channels_of
 from core.chat.surface import LinksThreads
-from core.memory.recall import WHOLE_WORKSPACE
+from core.memory.recall.store import COMMAND_LINE, WHOLE_WORKSPACE
 from core.ops.viewer import Viewer
 
-EVERYWHERE = {WHOLE_WORKSPACE: "all channels", "command-line": "the command line"}
+EVERYWHERE = {WHOLE_WORKSPACE: "all channels", COMMAND_LINE: "the command line"}
 """The audiences that are no channel, and that every admin of a workspace may read."""
 
 

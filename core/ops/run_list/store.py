@@ -113,10 +113,6 @@ def requests(ids: Sequence[int], characters: int) -> Sql:
     )
 
 
-def visibilities(audiences: Sequence[str]) -> Sql:
-    return sql("SELECT key, visibility FROM channels WHERE key = ANY(%(keys)s::text[])", keys=list(audiences))
-
-
 def searchable_channels(workspaces: Sequence[str]) -> Sql:
     return sql(
         """SELECT key FROM channels WHERE (visibility <> 'direct' OR starts_with(key, 'terminal:')) AND EXISTS (

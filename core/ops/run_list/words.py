@@ -7,6 +7,7 @@ from core.base.db import Sql
 from core.base.db.store import PLAN_AFRESH
 from core.base.errors import RefusalError
 from core.base.text import clip, counted, printable
+from core.chat import store as chat
 from core.ops.run_list import store
 from core.ops.run_list.listing import ListedRun
 from core.ops.viewer import Viewer
@@ -48,7 +49,7 @@ async def read(viewer: Viewer, audit: Audit, runs: Sequence[ListedRun]) -> dict[
     readable = await viewer.readable(audiences)
     open_ids = [run.id for run in runs if run.audience in readable]
     _, kinds, requests = await viewer.db.batch(
-        PLAN_AFRESH, store.visibilities(audiences), store.requests(open_ids, _READ_CHARACTERS)
+        PLAN_AFRESH, chat.channels(audiences), store.requests(open_ids, _READ_CHARACTERS)
     )
     places = {row["key"]: _PLACES.get(row["visibility"], "another channel") for row in kinds}
     words = {run.id: Words(places.get(run.audience, "")) for run in runs}
